@@ -1,0 +1,1 @@
+"""Finds the VPC networking calls that report success and leave something wrong."""

@@ -1,0 +1,1 @@
+"""A local AWS with the real handlers wired in."""
