@@ -1,0 +1,30 @@
+"""One line for each way in which a command can fail."""
+
+from botocore import exceptions as aws
+
+from vpcmend.model.errors import VpcmendError
+
+EXPIRED = {"ExpiredToken", "ExpiredTokenException", "RequestExpired"}
+INVALID = {"InvalidClientTokenId", "UnrecognizedClientException", "AuthFailure", "SignatureDoesNotMatch"}
+
+
+def explain(error: Exception) -> str:
+    match error:
+        case VpcmendError():
+            return str(error)
+        case aws.NoCredentialsError():
+            return "no AWS credentials were found: pass --profile, or set them as for the AWS CLI"
+        case aws.NoRegionError():
+            return "no Region is set: pass --region, or set AWS_REGION"
+        case aws.ClientError():
+            code, message = (error.response.get("Error", {}).get(key, "") for key in ("Code", "Message"))
+            if code in EXPIRED:
+                return "the AWS credentials have expired: sign in again"
+            if code in INVALID:
+                return f"AWS doesn't accept these credentials ({code}): check --profile and the Region"
+            return f"AWS refused {error.operation_name} ({code}): {message}"
+        case aws.BotoCoreError():
+            return " ".join(str(error).split())
+        case OSError():
+            return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return f"unexpected {type(error).__name__}: {error} (set VPCMEND_TRACEBACK=1 to see where)"

@@ -1,0 +1,28 @@
+"""The entry point: the list of commands, and the promise of one clear line on any error."""
+
+import os
+import sys
+
+import typer
+
+from vpcmend.model.text import plain
+
+app = typer.Typer(
+    help="Finds the VPC networking calls that report success and leave something wrong.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("VPCMEND_TRACEBACK"):
+            raise
+        from vpcmend_cli.failures import explain
+
+        print(f"vpcmend: {plain(explain(error))}", file=sys.stderr)
+        sys.exit(2)

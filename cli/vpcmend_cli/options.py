@@ -1,0 +1,39 @@
+"""The options that commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from vpcmend.model.finding import Severity, Status
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    ASFF = "asff"
+    HTML = "html"
+    SARIF = "sarif"
+
+
+ConfigFile = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="The configuration. Default: ./vpcmend.toml, if there is one.")
+]
+Profile = Annotated[str | None, Option("--profile", metavar="NAME", help="The AWS profile to use.")]
+Region = Annotated[str | None, Option("--region", metavar="REGION", help="The AWS Region to use.")]
+Name = Annotated[
+    str, Option("--name", metavar="NAME", envvar="VPCMEND_NAME", help="The deployment's name, if it was changed.")
+]
+
+OutputFormat = Annotated[Format, Option("--format", help="How to print the findings.")]
+FailOn = Annotated[Severity, Option("--fail-on", help="Exit 1 when an open finding is at least this severe.")]
+
+OnlyChecks = Annotated[list[str] | None, Option("--check", metavar="NAME", help="Only this check. Repeatable.")]
+OnlySeverity = Annotated[Severity | None, Option("--severity", help="Only findings at least this severe.")]
+OnlyStatuses = Annotated[list[Status] | None, Option("--status", help="Only findings with this status. Repeatable.")]
+OnlyAccounts = Annotated[list[str] | None, Option("--account", metavar="ID", help="Only this account. Repeatable.")]
+OnlyRegions = Annotated[
+    list[str] | None, Option("--in-region", metavar="REGION", help="Only findings in this Region. Repeatable.")
+]

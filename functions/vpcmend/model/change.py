@@ -1,0 +1,130 @@
+"""One API call, as it touched one resource."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from vpcmend.model.resources import Side, TunnelOption
+from vpcmend.model.subject import Identity, Place
+from vpcmend.model.text import stamp
+
+CREATES = ("CreateCustomerGateway", "CreateVpnConnection", "CreateVpcPeeringConnection", "CreateVpcEndpoint")
+DELETES = (
+    "DeleteCustomerGateway", "DeleteVpnConnection", "DeleteVpcPeeringConnection", "DeleteVpcEndpoints",
+    "DeleteRouteTable", "DeleteTransitGatewayVpcAttachment",
+)  # fmt: skip
+TAG_CALLS = ("CreateTags", "DeleteTags")
+
+
+@dataclass(frozen=True)
+class Actor:
+    principal: str  # the role or user, never the role session
+    session: str = ""
+    tool: str = "unknown"
+    version: str = ""
+    provider_version: str = ""  # of terraform-provider-aws
+
+    @property
+    def iac(self) -> bool:
+        return self.tool in ("terraform", "opentofu", "pulumi", "cloudformation")
+
+    @property
+    def tooling(self) -> str:
+        provider = f", AWS provider {self.provider_version}" if self.provider_version else ""
+        return f"{self.tool} {self.version}".strip() + provider
+
+    def __str__(self) -> str:
+        return self.principal if self.tool == "unknown" else f"{self.principal} ({self.tooling})"
+
+
+@dataclass(frozen=True)
+class NewGateway:
+    address: str = ""
+    asn: str = ""
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class NewVpn:
+    customer_gateway: str
+    gateway: str
+    tunnels: tuple[TunnelOption, ...] = ()  # in the requested order; empty where the record shows none
+
+
+@dataclass(frozen=True)
+class NewPeering:
+    requester: Side
+    accepter: Side
+
+
+@dataclass(frozen=True)
+class NewEndpoint:
+    vpc: str
+    service: str
+    type: str | None = None
+    request: Mapping[str, str] = field(default_factory=dict)  # the other parameters, to compare two requests
+
+
+@dataclass(frozen=True)
+class RouteTarget:
+    destination: str
+    parameter: str  # as the API spells it: GatewayId
+    target: str
+
+
+@dataclass(frozen=True)
+class TagRemoval:
+    everything: bool = False
+    only_if: Mapping[str, str] = field(default_factory=dict)  # setting -> the value it must have to be removed
+
+
+Detail = NewGateway | NewVpn | NewPeering | NewEndpoint | RouteTarget | TagRemoval
+
+
+@dataclass(frozen=True)
+class Change:
+    event_id: str
+    time: datetime
+    place: Place
+    call: str
+    actor: Actor
+    resource: str = ""  # empty for a create that failed
+    names: tuple[str, ...] = ()  # other ids that the call named
+    settings: Mapping[str, str | None] = field(default_factory=dict)  # what it asked for; None removes
+    detail: Detail | None = None
+    error: str = ""  # without CloudTrail's `Client.` prefix
+    message: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return not self.error
+
+    @property
+    def key(self) -> str:
+        return f"{self.event_id}#{self.resource}"
+
+    @property
+    def identity(self) -> Identity | None:
+        match self.detail:
+            case NewVpn(customer_gateway, gateway):
+                return Identity.of_vpn(customer_gateway, gateway)
+            case NewPeering(requester, accepter):
+                return Identity.of_peering(requester.vpc, accepter.vpc)
+            case NewEndpoint(vpc, service):
+                return Identity.of_endpoint(vpc, service)
+        return None
+
+    def effect(self, before: Mapping[str, str | None]) -> dict[str, str | None]:
+        """What the call set, given the settings known before it."""
+        if not self.ok:
+            return {}
+        if not isinstance(self.detail, TagRemoval):
+            return dict(self.settings)
+        if self.detail.everything:
+            return {name: None for name in before if name.startswith("tag:") and not name.startswith("tag:aws:")}
+        only_if = self.detail.only_if
+        return {name: None for name in self.settings if name not in only_if or only_if[name] == before.get(name)}
+
+    @property
+    def byline(self) -> str:
+        return f"{self.actor} at {stamp(self.time)}"

@@ -1,0 +1,140 @@
+"""The configuration, as `vpcmend.config` reads it from `vpcmend.toml`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from enum import StrEnum
+from typing import Annotated, Any
+
+from vpcmend.model.finding import Severity
+from vpcmend.model.subject import ACCOUNT_ID, REGION_NAME
+
+
+@dataclass(frozen=True)
+class Like:
+    """The form that a text value must have."""
+
+    pattern: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Between:
+    least: int
+    most: int
+
+
+Account = Annotated[str, Like(ACCOUNT_ID.pattern, "a 12-digit account id in quotes")]
+Region = Annotated[str, Like(REGION_NAME.pattern, "a Region name such as eu-west-1")]
+Unit = Annotated[
+    str, Like(r"ou-[0-9a-z]{4,32}-[0-9a-z]{8,32}|r-[0-9a-z]{4,32}", "an organizational unit or root id (ou-..., r-...)")
+]
+RoleName = Annotated[str, Like(r"[A-Za-z0-9+=,.@_-]{1,64}", "an IAM role name")]
+Text = Annotated[str, Like(r"\S.*", "some text")]
+
+
+class Mode(StrEnum):
+    OFF = "off"
+    NOTIFY = "notify"
+    FIX = "fix"
+
+
+@dataclass(frozen=True)
+class Slack:
+    workspace_id: Annotated[str, Like(r"[0-9A-Z]{1,255}", "a Slack workspace id such as T0123ABCD")]
+    channel_id: Annotated[str, Like(r"[0-9A-Za-z]{1,255}", "a Slack channel id such as C0123ABCD")]
+
+
+@dataclass(frozen=True)
+class Teams:
+    tenant_id: Annotated[str, Like(r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}", "a UUID")]
+    team_id: Annotated[str, Like(r"[0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}", "a UUID")]
+    channel_id: Text
+
+
+@dataclass(frozen=True)
+class Notify:
+    emails: tuple[Annotated[str, Like(r"[^@\s]+@[^@\s]+\.[^@\s]+", "a mail address")], ...] = ()
+    min_severity: Severity = Severity.LOW
+    slack: Slack | None = None
+    teams: Teams | None = None
+    security_hub: bool = False
+    event_bus: Annotated[str, Like(r"[\w.-]{1,256}", "the name of an event bus, such as default")] = ""
+
+    @property
+    def chat(self) -> bool:
+        return bool(self.slack or self.teams)
+
+
+@dataclass(frozen=True)
+class Fixes:
+    per_account_per_hour: Annotated[int, Between(1, 1000)] = 25
+    per_hour: Annotated[int, Between(1, 1000)] = 100
+
+
+@dataclass(frozen=True)
+class ScopeConfig:
+    accounts: tuple[Account, ...] = ()
+    organizational_units: tuple[Unit, ...] = ()
+    exclude_accounts: tuple[Account, ...] = ()
+    exclude_organizational_units: tuple[Unit, ...] = ()
+    regions: tuple[Region, ...] = ()
+    organization_id: Annotated[str, Like(r"o-[a-z0-9]{10,32}", "an organization id (o-...)")] = ""
+    delegated_administrator: bool = False
+    spoke_role: RoleName = "vpcmend-spoke"
+    forwarder_role: RoleName = "vpcmend-forwarder"
+
+    @property
+    def has_members(self) -> bool:
+        return bool(self.accounts or self.organizational_units)
+
+
+@dataclass(frozen=True)
+class DeploymentConfig:
+    name: Annotated[str, Like(r"[a-z][a-z0-9-]{0,23}", "up to 24 small letters, digits and hyphens")] = "vpcmend"
+    create_trail: bool = False
+    log_retention_days: Annotated[int, Between(1, 3653)] = 90
+    live_concurrency: Annotated[int, Between(2, 1000)] = 5
+    bulk_concurrency: Annotated[int, Between(2, 1000)] = 2
+    adopt_table: Annotated[str, Like(r"[\w.-]{3,255}", "a DynamoDB table name")] = ""
+    kms_key_arn: Annotated[str, Like(r"arn:[\w-]+:kms:[\w-]+:[0-9]{12}:key/.+", "a KMS key ARN")] = ""
+    permissions_boundary: Annotated[str, Like(r"[\w+=,.@/-]{1,512}", "a managed policy's name, not its ARN")] = ""
+    queue_role: RoleName = ""
+    tick_role: RoleName = ""
+    backfill_role: RoleName = ""
+
+
+@dataclass(frozen=True)
+class MuteRule:
+    """Mutes the findings that match every field that is set. `resources` and `actors` take `*`."""
+
+    reason: Text
+    checks: tuple[str, ...] = ()
+    accounts: tuple[Account, ...] = ()
+    regions: tuple[Region, ...] = ()
+    resources: tuple[Text, ...] = ()
+    actors: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class CheckConfig:
+    mode: Mode
+    options: Any  # an instance of the check's own options class
+    modes: Mapping[str, Mode] = field(default_factory=dict)  # by account or organizational unit
+
+    @property
+    def every_mode(self) -> set[Mode]:
+        return {self.mode, *self.modes.values()}
+
+
+@dataclass(frozen=True)
+class Config:
+    trusted_accounts: tuple[Account, ...] | None = None
+    quiet_period: timedelta = timedelta(days=7)
+    notify: Notify = Notify()
+    fixes: Fixes = Fixes()
+    scope: ScopeConfig = ScopeConfig()
+    deployment: DeploymentConfig = DeploymentConfig()
+    mute: tuple[MuteRule, ...] = ()
+    checks: Mapping[str, CheckConfig] = field(default_factory=dict)
+    source: Mapping[str, Any] = field(default_factory=dict)  # what it was read from, which the bundle carries

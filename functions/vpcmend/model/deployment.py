@@ -1,0 +1,47 @@
+"""Where a deployment's parts are. The functions get it as a variable, and the command from Parameter Store."""
+
+import json
+from dataclasses import dataclass
+
+from vpcmend.model.codec import decode, encode
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.subject import Place
+
+VARIABLE = "VPCMEND_DEPLOYMENT"
+
+
+def parameter_name(name: str) -> str:
+    return f"/{name}/deployment"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deployment:
+    name: str
+    account: str
+    region: str
+    table: str
+    live_queue: str  # URLs
+    bulk_queue: str
+    dead_letter_queue: str
+    people_topic: str  # ARNs
+    programs_topic: str
+    chat_topic: str = ""
+    queue_role: str  # the ARN under which vpcmend's own calls appear in this account
+
+    @property
+    def home(self) -> Place:
+        return Place(self.account, self.region)
+
+    @property
+    def backfill_function(self) -> str:
+        return f"{self.name}-backfill"
+
+    def to_text(self) -> str:
+        return json.dumps(encode(self))
+
+    @classmethod
+    def from_text(cls, text: str) -> "Deployment":
+        try:
+            return decode(cls, json.loads(text))
+        except (ValueError, TypeError) as error:
+            raise VpcmendError(f"the deployment's description can't be read: {error}") from error

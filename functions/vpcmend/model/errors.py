@@ -1,0 +1,29 @@
+"""The failures that vpcmend can name."""
+
+from enum import StrEnum
+
+
+class VpcmendError(Exception):
+    """Its message is one line for a person, and never quotes a record or a key."""
+
+
+class Cause(StrEnum):
+    """Why AWS will go on refusing a call until someone changes something."""
+
+    DENIED = "denied"
+    NO_ROLE = "no-role"
+    SUSPENDED = "suspended"
+    REGION_DISABLED = "region-disabled"
+
+
+class BlockedError(VpcmendError):
+    """vpcmend is not allowed to make a call. Retrying won't help."""
+
+    def __init__(self, action: str, cause: Cause, code: str) -> None:
+        super().__init__(f"{action} was refused ({code})")
+        self.action = action
+        self.cause = cause
+
+
+class RefusedError(VpcmendError):
+    """AWS answered a write with an error that proves that nothing changed."""

@@ -1,0 +1,72 @@
+"""A change that vpcmend makes to someone's network, and its record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from vpcmend.model.subject import Place
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One API call's worth of settings, named as in `Resource.states`."""
+
+    place: Place
+    resource: str
+    call: str
+    old: Mapping[str, str | None]
+    new: Mapping[str, str | None]
+
+    def reversed(self) -> "Edit":
+        return Edit(self.place, self.resource, self.call, old=self.new, new=self.old)
+
+
+class Stage(StrEnum):
+    INTENDED = "intended"  # recorded; the call may or may not have been made
+    APPLIED = "applied"  # AWS accepted the call
+    CONFIRMED = "confirmed"  # read back
+    REFUSED = "refused"  # AWS refused the call, so it may be tried again
+    ABANDONED = "abandoned"  # a person acted first; never tried again
+
+
+@dataclass(frozen=True)
+class Step:
+    time: datetime
+    stage: Stage
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Write:
+    """An edit and how far it got: a fix, or the undo of one."""
+
+    edit: Edit
+    steps: tuple[Step, ...]
+
+    @property
+    def last(self) -> Step:
+        return self.steps[-1]
+
+    @property
+    def stage(self) -> Stage:
+        return self.last.stage
+
+    @property
+    def intended_at(self) -> datetime:
+        return next((s.time for s in reversed(self.steps) if s.stage is Stage.INTENDED), self.steps[0].time)
+
+    def then(self, time: datetime, stage: Stage, note: str = "") -> "Write":
+        return Write(self.edit, (*self.steps[-11:], Step(time, stage, note)))
+
+
+@dataclass(frozen=True)
+class Fix:
+    finding: str
+    write: Write
+    undo: Write | None = None
+    undone_by: str = ""
+
+    @property
+    def in_force(self) -> bool:
+        return self.write.stage is Stage.CONFIRMED and not self.undone_by

@@ -1,0 +1,16 @@
+"""Everything in one account and Region that a map shows."""
+
+from dataclasses import dataclass
+
+from vpcmend.model.resources import CustomerGateway, Peering, Vpc, Vpn
+from vpcmend.model.subject import Place
+
+
+@dataclass(frozen=True)
+class Network:
+    place: Place
+    vpcs: tuple[Vpc, ...] = ()
+    peerings: tuple[Peering, ...] = ()
+    vpns: tuple[Vpn, ...] = ()
+    customer_gateways: tuple[CustomerGateway, ...] = ()
+    attachments: tuple[tuple[str, str], ...] = ()  # (virtual private or transit gateway id, VPC id)

@@ -1,0 +1,246 @@
+"""Live state, as typed values. No field here can hold a pre-shared key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import ClassVar
+
+from vpcmend.model.subject import Identity, Kind, Place
+
+
+def tag_setting(key: str) -> str:
+    return f"tag:{key}"
+
+
+def tags_in(settings: Mapping[str, str | None]) -> dict[str, str | None]:
+    return {name.removeprefix("tag:"): value for name, value in settings.items() if name.startswith("tag:")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resource:
+    READ: ClassVar[tuple[str, ...]]  # the IAM actions that reading one takes
+    KIND: ClassVar[Kind | None] = None  # set where it is a subject
+
+    id: str
+    state: str = "available"
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def deleted(self) -> bool:
+        """EC2 goes on listing a deleted resource for a while."""
+        return self.state in ("deleting", "deleted")
+
+    @property
+    def identity(self) -> Identity | None:
+        return None
+
+    def states(self) -> dict[str, str]:
+        """The named values whose transitions are journaled. A call's `settings` use the same names."""
+        return {"state": self.state} | {tag_setting(key): value for key, value in self.tags.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomerGateway(Resource):
+    READ = ("ec2:DescribeCustomerGateways",)
+    KIND = Kind.CUSTOMER_GATEWAY
+
+    address: str = ""
+    asn: str = ""
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class TunnelOption:
+    """One position of a create request, or of `TunnelOptions`."""
+
+    inside: str = ""
+    inside_v6: str = ""
+    outside: str = ""
+
+    @property
+    def ranges(self) -> tuple[str, ...]:
+        return tuple(cidr for cidr in (self.inside, self.inside_v6) if cidr)
+
+
+@dataclass(frozen=True)
+class Tunnel:
+    """One tunnel of the configuration XML."""
+
+    outside: str
+    aws_inside: str = ""
+    customer_inside: str = ""
+    aws_inside_v6: str = ""
+    customer_inside_v6: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vpn(Resource):
+    READ = ("ec2:DescribeVpnConnections",)
+    KIND = Kind.VPN
+
+    customer_gateway: str = ""
+    gateway: str = ""
+    options: tuple[TunnelOption, ...] = ()
+    xml: tuple[Tunnel, ...] = ()
+    up: Mapping[str, bool] = field(default_factory=dict)  # by outside address
+
+    @property
+    def identity(self) -> Identity | None:
+        return Identity.of_vpn(self.customer_gateway, self.gateway) if self.customer_gateway else None
+
+    def states(self) -> dict[str, str]:
+        tunnels = {f"tunnel:{address}": "up" if up else "down" for address, up in self.up.items()}
+        return super().states() | tunnels | ({"tunnels-up": str(sum(self.up.values()))} if self.up else {})
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str  # requester or accepter
+    place: Place
+    vpc: str
+    cidrs: tuple[str, ...] = ()
+    dns_resolution: bool | None = None  # None where AWS doesn't show it
+
+    @property
+    def dns_setting(self) -> str:
+        return f"dns:{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.vpc} (account {self.place.account}, {self.place.region})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Peering(Resource):
+    READ = ("ec2:DescribeVpcPeeringConnections",)
+    KIND = Kind.PEERING
+
+    requester: Side
+    accepter: Side
+    reason: str = ""
+    expires: datetime | None = None
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.requester, self.accepter
+
+    def other(self, side: Side) -> Side:
+        return self.accepter if side.name == "requester" else self.requester
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of_peering(self.requester.vpc, self.accepter.vpc)
+
+    def states(self) -> dict[str, str]:
+        dns = {s.dns_setting: str(s.dns_resolution).lower() for s in self.sides if s.dns_resolution is not None}
+        return super().states() | dns
+
+
+@dataclass(frozen=True)
+class Route:
+    destination: str
+    target: str
+    blackhole: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RouteTable(Resource):
+    READ = ("ec2:DescribeRouteTables",)
+    KIND = Kind.ROUTE_TABLE
+
+    vpc: str = ""
+    main: bool = False
+    users: tuple[str, ...] = ()  # the subnets and gateways associated with it
+    routes: tuple[Route, ...] = ()
+
+    @property
+    def route_state(self) -> str:
+        return "blackhole" if any(route.blackhole for route in self.routes) else "active"
+
+    def states(self) -> dict[str, str]:
+        return super().states() | {f"blackhole:{r.destination}": r.target for r in self.routes if r.blackhole}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint(Resource):
+    READ = ("ec2:DescribeVpcEndpoints",)
+    KIND = Kind.ENDPOINT
+
+    vpc: str = ""
+    service: str = ""
+    type: str | None = None
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of_endpoint(self.vpc, self.service)
+
+    def states(self) -> dict[str, str]:
+        return super().states() | {"type": self.type or "Gateway"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attachment(Resource):
+    """A transit gateway attachment."""
+
+    READ = ("ec2:DescribeTransitGatewayAttachments",)
+    KIND = Kind.ATTACHMENT
+
+    gateway: str = ""
+    attached: str = ""
+    table: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransitGateway(Resource):
+    READ = ("ec2:DescribeTransitGateways",)
+
+    default_table: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vpc(Resource):
+    READ = ("ec2:DescribeVpcs",)
+
+    cidrs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subnet(Resource):
+    READ = ("ec2:DescribeSubnets",)
+
+    vpc: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class VpcDns(Resource):
+    """A VPC's two DNS attributes, which can only be read one VPC at a time."""
+
+    READ = ("ec2:DescribeVpcAttribute",)
+
+    hostnames: bool
+    support: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trail(Resource):
+    READ = ("cloudtrail:DescribeTrails", "cloudtrail:GetTrailStatus", "cloudtrail:GetEventSelectors")
+
+    logging: bool
+    logs_writes: bool
+
+
+# In the order of reading: what is read first often says which of the later ones are needed.
+RESOURCES: tuple[type[Resource], ...] = (
+    Vpn, CustomerGateway, Peering, Endpoint, RouteTable, Attachment, TransitGateway, Vpc, Subnet, VpcDns, Trail,
+)  # fmt: skip
+BY_NAME = {resource.__name__: resource for resource in RESOURCES}
+BY_KIND = {resource.KIND: resource for resource in RESOURCES if resource.KIND}
+
+
+@dataclass(frozen=True, order=True)
+class Query:
+    """The resources of one type in one place whose attribute `by` equals `value`; all of them without `by`."""
+
+    place: Place
+    type: str
+    by: str = ""
+    value: str = ""

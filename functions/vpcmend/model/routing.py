@@ -1,0 +1,40 @@
+"""Which id belongs in which parameter of a route."""
+
+from dataclasses import dataclass
+
+from vpcmend.model.subject import prefix_of
+
+
+@dataclass(frozen=True)
+class Parameter:
+    api: str  # CloudFormation spells it the same way
+    terraform: str
+    prefixes: tuple[str, ...]
+    noun: str
+
+
+PARAMETERS = (
+    Parameter("GatewayId", "gateway_id", ("igw", "vgw"), "an internet or virtual private gateway"),
+    Parameter("TransitGatewayId", "transit_gateway_id", ("tgw",), "a transit gateway"),
+    Parameter("NatGatewayId", "nat_gateway_id", ("nat",), "a NAT gateway"),
+    Parameter("VpcPeeringConnectionId", "vpc_peering_connection_id", ("pcx",), "a peering"),
+    Parameter("NetworkInterfaceId", "network_interface_id", ("eni",), "a network interface"),
+    Parameter("EgressOnlyInternetGatewayId", "egress_only_gateway_id", ("eigw",), "an egress-only internet gateway"),
+    Parameter("VpcEndpointId", "vpc_endpoint_id", ("vpce",), "a VPC endpoint"),
+    Parameter("InstanceId", "instance_id", ("i",), "an instance"),
+    Parameter("CarrierGatewayId", "carrier_gateway_id", ("cagw",), "a carrier gateway"),
+    Parameter("LocalGatewayId", "local_gateway_id", ("lgw",), "a local gateway"),
+    Parameter("CoreNetworkArn", "core_network_arn", (), "a core network"),
+)
+BY_API = {parameter.api: parameter for parameter in PARAMETERS}
+
+
+def parameter_for(target: str) -> Parameter | None:
+    """None for an id that no parameter takes, such as an attachment's."""
+    return next((p for p in PARAMETERS if prefix_of(target) in p.prefixes), None)
+
+
+def fits(parameter: Parameter, target: str) -> bool:
+    """Text that is no id at all (`local`, an ARN) is AWS's to judge."""
+    prefix = prefix_of(target)
+    return not prefix or prefix in parameter.prefixes

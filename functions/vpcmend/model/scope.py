@@ -1,0 +1,30 @@
+"""Which accounts and Regions vpcmend looks after."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from vpcmend.model.config import CheckConfig, Mode
+from vpcmend.model.subject import Place
+
+
+@dataclass(frozen=True)
+class Scope:
+    accounts: tuple[str, ...]
+    regions: tuple[str, ...]  # the first one reports what is wrong with a whole account
+    suspended: tuple[str, ...] = ()
+    # The accounts under each organizational unit that has a mode of its own, innermost unit first.
+    units: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def places(self) -> list[Place]:
+        return [Place(account, region) for account in self.accounts for region in self.regions]
+
+    def manages(self, account: str) -> bool:
+        return account in self.accounts
+
+    def watches(self, place: Place) -> bool:
+        return place.region in self.regions and place.account in self.accounts
+
+    def mode(self, check: CheckConfig, account: str) -> Mode:
+        holders = [account, *(unit for unit, members in self.units.items() if account in members)]
+        return next((check.modes[holder] for holder in holders if holder in check.modes), check.mode)

@@ -1,0 +1,111 @@
+"""What a verdict is about: the unit of partition, lease and judgement."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+ACCOUNT_ID = re.compile(r"[0-9]{12}")
+REGION_NAME = re.compile(r"[a-z]{2,4}(-[a-z]+)+-[0-9]{1,2}")
+RESOURCE_ID = re.compile(r"([a-z]+(?:-[a-z]+)*)-[0-9a-f]{1,32}")
+
+
+class Kind(StrEnum):
+    VPN = "vpn"
+    CUSTOMER_GATEWAY = "customer-gateway"
+    PEERING = "peering"
+    ROUTE_TABLE = "route-table"
+    ENDPOINT = "endpoint"
+    ATTACHMENT = "attachment"
+    GATEWAY = "gateway"  # any other target of a route
+    # Identities, which outlive resource ids.
+    VPN_ENDS = "vpn-ends"
+    VPC_PAIR = "vpc-pair"
+    VPC_SERVICE = "vpc-service"
+    DEVICE = "device"
+    ACCOUNT = "account"
+
+
+PREFIXES = {
+    "vpn": Kind.VPN,
+    "cgw": Kind.CUSTOMER_GATEWAY,
+    "pcx": Kind.PEERING,
+    "rtb": Kind.ROUTE_TABLE,
+    "vpce": Kind.ENDPOINT,
+    "tgw-attach": Kind.ATTACHMENT,
+    **dict.fromkeys(("igw", "eigw", "vgw", "nat", "tgw"), Kind.GATEWAY),
+}
+
+
+def prefix_of(resource_id: str) -> str:
+    """`tgw-attach` for `tgw-attach-0abc`; empty for text that is no id."""
+    match = RESOURCE_ID.fullmatch(resource_id)
+    return match[1] if match else ""
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    account: str
+    region: str
+
+    def __str__(self) -> str:
+        return f"{self.account}/{self.region}"
+
+    @property
+    def partition(self) -> str:
+        return partition_of(self.region)
+
+    def subject(self, resource_id: str) -> "Subject | None":
+        kind = PREFIXES.get(prefix_of(resource_id))
+        return Subject(self, kind, resource_id) if kind else None
+
+    @property
+    def itself(self) -> "Subject":
+        return Subject(self, Kind.ACCOUNT, self.account)
+
+
+def partition_of(region: str) -> str:
+    if region.startswith("cn-"):
+        return "aws-cn"
+    return "aws-us-gov" if region.startswith("us-gov-") else "aws"
+
+
+@dataclass(frozen=True, order=True)
+class Subject:
+    place: Place
+    kind: Kind
+    key: str
+
+    def __str__(self) -> str:
+        return f"{self.place}/{self.kind}/{self.key}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Subject":
+        account, region, kind, key = text.split("/", 3)
+        return cls(Place(account, region), Kind(kind), key)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The logical thing that a resource is one incarnation of."""
+
+    kind: Kind
+    key: str
+
+    @classmethod
+    def of_vpn(cls, customer_gateway: str, gateway: str) -> "Identity":
+        return cls(Kind.VPN_ENDS, f"{customer_gateway}+{gateway}")
+
+    @classmethod
+    def of_peering(cls, *vpcs: str) -> "Identity":
+        return cls(Kind.VPC_PAIR, "+".join(sorted(vpcs)))
+
+    @classmethod
+    def of_endpoint(cls, vpc: str, service: str) -> "Identity":
+        return cls(Kind.VPC_SERVICE, f"{vpc}+{service}")
+
+    @property
+    def parts(self) -> list[str]:
+        return self.key.split("+", 1)
+
+    def at(self, place: Place) -> Subject:
+        return Subject(place, self.kind, self.key)
