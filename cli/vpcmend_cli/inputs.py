@@ -1,0 +1,146 @@
+"""From the paths on a command line to UTF-8 JSON: folders, `-`, gzip, encodings and limits."""
+
+import gzip
+import io
+import json
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.text import plain
+
+MIB = 1 << 20
+MAX_BYTES = 256 * MIB  # of one file, once unzipped; CloudTrail closes a log file at 50 MB
+MAX_DEPTH = 100  # of any value that is used; one that is skipped may go as deep as the decoder can
+
+TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
+TOO_LARGE = f"is over the limit of {MAX_BYTES // MIB} MiB for one file, once unzipped"
+NOT_TEXT = "is not UTF-8 or UTF-16 text"
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
+JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+
+
+class InputError(VpcmendError):
+    """Why one file can't be used, worded to follow its name. It never quotes the file."""
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    path: Path | None  # None is standard input
+    named: bool  # on the command line, rather than met in a folder
+
+    def problem(self, cause: object) -> str:
+        return plain(f"{self.name}: {cause}")
+
+    def read(self) -> bytes:
+        """The content as UTF-8. A zip archive comes back as it is, for the caller to name."""
+        with self._open() as stream:
+            data = bytearray()
+            while block := stream.read(MIB):
+                data += block
+                if len(data) > MAX_BYTES:
+                    raise InputError(TOO_LARGE)
+        encoding = json.detect_encoding(data)
+        if encoding == "utf-8":
+            return bytes(data)
+        with decoding():
+            return data.decode(encoding).encode()
+
+    def head(self) -> str:
+        """How a file in a folder starts, to pass over one of any size without reading it."""
+        with self._open() as stream:
+            data = stream.read(512)
+        return data.decode(json.detect_encoding(data), errors="replace")
+
+    def seems_json(self) -> bool:
+        # Firehose and `terraform state pull > state` both leave files with no extension.
+        return bool(JSON_NAME.search(self.name) or JSON_START.match(self.head()))
+
+    @contextmanager
+    def _open(self) -> Iterator[io.BufferedIOBase]:
+        try:
+            with self.path.open("rb") if self.path else _standard_input() as file:
+                # By content, since a browser unzips a download from S3 and leaves `.gz` on its name.
+                yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise InputError("is a damaged or incomplete gzip file") from None
+        except OSError as error:
+            raise InputError(f"can't be read: {error.strerror}") from None
+
+
+def _standard_input() -> io.BufferedReader:
+    if sys.stdin.isatty():
+        raise InputError("is a terminal: pipe a file into it")
+    return io.BufferedReader(io.BytesIO(sys.stdin.buffer.read(MAX_BYTES + 1)))
+
+
+def find(paths: Sequence[str]) -> Iterator[tuple[Input, list[Input]]]:
+    """Each path with the files that it stands for. No file comes twice, and hidden ones only when named."""
+    given = [Input("standard input", None, True) if p == "-" else Input(p, Path(p), True) for p in dict.fromkeys(paths)]
+    named = {os.path.realpath(top.path) for top in given if top.path}
+    seen: set[str] = set()
+    for top in given:
+        files, repeated = [], False
+        for file in _walk(top.path) if top.path and os.path.isdir(top.name) else [top]:  # noqa: PTH112 (never raises)
+            real = os.path.realpath(file.path) if file.path else ""
+            if real in seen or (real in named and not file.named):
+                repeated = True
+            else:
+                seen.add(real)
+                files.append(file)
+        if files or not repeated:
+            yield top, files
+
+
+def _walk(top: Path) -> Iterator[Input]:
+    unlisted: list[OSError] = []
+    for folder, folders, names in os.walk(top, onerror=unlisted.append):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            path = Path(folder, name)
+            # Reading a pipe or a socket would wait for ever; a dangling link is left to fail by name.
+            if not name.startswith(".") and (os.path.isfile(path) or not os.path.exists(path)):  # noqa: PTH110, PTH113
+                yield Input(str(path), path, named=False)
+    for error in unlisted:  # Opening the folder fails in the same way, which names it among the problems.
+        yield Input(error.filename, Path(error.filename), named=True)
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Turn a decoder's failure into an InputError."""
+    try:
+        yield
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+    except UnicodeError:
+        raise InputError(NOT_TEXT) from None
+    except msgspec.ValidationError as error:
+        place = re.search(r" - at `(.*)`$", str(error))  # The rest of the message can quote a value.
+        raise InputError("has a value of the wrong type or size" + (f" at {place[1]}" if place else "")) from None
+    except msgspec.DecodeError as error:
+        if "UTF-8" in str(error):
+            raise InputError(NOT_TEXT) from None
+        cause = "it is cut short" if "truncated" in str(error) else str(error).removeprefix("JSON is malformed: ")
+        raise InputError(f"is not valid JSON: {cause}") from None
+
+
+def shallow(value: Any) -> Any:
+    """The value, unless it is nested past the limit."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nests = [v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)]
+        if not nests:
+            return value
+        level = [child for nest in nests for child in nest]
+    raise InputError(TOO_DEEP)
