@@ -1,0 +1,107 @@
+"""IAM statements, derived from the checks' declarations."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from vpcmend.blueprint.parts import Function
+from vpcmend.blueprint.watch import Watch
+from vpcmend.model.config import Config, Mode
+from vpcmend.model.resources import CustomerGateway, Peering, Vpc, Vpn
+from vpcmend.model.subject import Kind
+
+Statement = dict[str, Any]
+
+HISTORY = "cloudtrail:LookupEvents"
+ORGANIZATION = [
+    "organizations:ListAccountsForParent",
+    "organizations:ListOrganizationalUnitsForParent",
+    "organizations:ListRoots",
+]
+ARN_TYPES = {
+    Kind.VPN: "vpn-connection",
+    Kind.CUSTOMER_GATEWAY: "customer-gateway",
+    Kind.PEERING: "vpc-peering-connection",
+}
+
+
+@dataclass(frozen=True)
+class Arns:
+    partition: str
+    account: str
+    region: str
+    table: str
+    live_queue: str
+    bulk_queue: str
+    topics: tuple[str, ...]
+    key: str  # the topics' KMS key
+
+
+def _allow(actions: list[str], resources: list[str], **conditions: object) -> Statement:
+    return {"Effect": "Allow", "Action": actions, "Resource": resources} | (
+        {"Condition": conditions} if conditions else {}
+    )
+
+
+def read_statement(config: Config) -> Statement:
+    """None of these actions can be narrowed to a resource, or is worth narrowing."""
+    return _allow(
+        sorted({HISTORY, *(action for resource in Watch.of(config).reads for action in resource.READ)}), ["*"]
+    )
+
+
+def scan_statement(config: Config) -> Statement:
+    """For `scan`, `tunnels` and the report's map, which also list Regions and gateways."""
+    drawn = [action for resource in (Vpc, Peering, Vpn, CustomerGateway) for action in resource.READ]
+    more = ["ec2:DescribeRegions", "ec2:DescribeVpnGateways", "ec2:DescribeTransitGatewayAttachments", *drawn]
+    return _allow(sorted({*read_statement(config)["Action"], *more}), ["*"])
+
+
+def network_statements(config: Config, partition: str) -> list[Statement]:
+    """All that vpcmend may do in a managed account: the hub's own, or a spoke."""
+    return [read_statement(config)] + [
+        _allow(
+            [f"ec2:{call}" for call in check.fixes_with],
+            # Any account's: a peering's ARN may carry the other side's.
+            sorted(f"arn:{partition}:ec2:*:*:{ARN_TYPES[kind]}/*" for kind in check.listens),
+        )
+        for check in Watch.of(config).checks
+        if Mode.FIX in config.checks[check.name].every_mode
+    ]
+
+
+def function_statements(function: Function, config: Config, arns: Arns) -> list[Statement]:
+    """Everything but the function's own logs and its event sources."""
+    items = ["dynamodb:BatchWriteItem", "dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
+    statements = [
+        _allow(items, [arns.table]),
+        _allow(["dynamodb:Query"], [f"{arns.table}/index/*"]),
+        _allow(["sqs:SendMessage"], [arns.bulk_queue] + [arns.live_queue] * (function is not Function.BACKFILL)),
+    ]
+    if function is Function.BACKFILL:
+        return statements
+    if function is Function.TICK:
+        return statements + [_allow(ORGANIZATION, ["*"])] * needs_organization(config)
+
+    notify, here = config.notify, f"{arns.region}:{arns.account}"
+    statements += [
+        *network_statements(config, arns.partition),
+        _allow(["sns:ListSubscriptionsByTopic", "sns:Publish"], list(arns.topics)),
+        _allow(["kms:Decrypt", "kms:GenerateDataKey*"], [arns.key]),
+    ]
+    if config.scope.has_members:
+        holders = ["*"] if config.scope.organizational_units else config.scope.accounts
+        roles = [f"arn:{arns.partition}:iam::{holder}:role/{config.scope.spoke_role}" for holder in holders]
+        statements.append(_allow(["sts:AssumeRole"], roles))
+    if notify.security_hub:
+        product = f"arn:{arns.partition}:securityhub:{here}:product/{arns.account}/default"
+        statements.append(_allow(["securityhub:BatchImportFindings"], [product]))
+    if notify.event_bus:
+        statements.append(
+            _allow(["events:PutEvents"], [f"arn:{arns.partition}:events:{here}:event-bus/{notify.event_bus}"])
+        )
+    return statements
+
+
+def needs_organization(config: Config) -> bool:
+    by_unit = any(not holder.isdigit() for check in config.checks.values() for holder in check.modes)
+    return by_unit or bool(config.scope.organizational_units or config.scope.exclude_organizational_units)

@@ -1,0 +1,90 @@
+"""What the enabled checks, taken together, listen to and read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from vpcmend.checks import CHECKS
+from vpcmend.model.case import Check
+from vpcmend.model.change import CREATES, DELETES, TAG_CALLS, Change
+from vpcmend.model.config import Config, Mode
+from vpcmend.model.journal import Action, Entry, Sighting
+from vpcmend.model.resources import BY_KIND, RESOURCES, Resource
+from vpcmend.model.subject import PREFIXES, Kind, Subject
+
+RETENTION = timedelta(days=90)
+
+
+def reads_of(check: Check) -> set[type[Resource]]:
+    return {*check.reads, *(BY_KIND[kind] for kind in check.listens if kind in BY_KIND)}
+
+
+def lasts(kind: Kind, entry: Entry) -> bool:
+    """Whether an entry is kept for its resource's whole life. Checks that are off count too: they may be turned on."""
+    if isinstance(entry, Action):
+        return True
+    whole_life = [check.listens[kind] for check in CHECKS.values() if kind in check.listens and not check.lookback]
+    if isinstance(entry, Change):
+        lifecycle = kind in BY_KIND and entry.ok and entry.call in (*CREATES, *DELETES)
+        return lifecycle or any(entry.call in calls for calls in whole_life)
+    return isinstance(entry, Sighting) and (bool(whole_life) or entry.serial == 0)
+
+
+@dataclass(frozen=True)
+class Watch:
+    checks: tuple[Check, ...]
+    listens: dict[Kind, frozenset[str]]
+    windows: dict[Kind, timedelta]  # how much of a subject's journal is read, besides the entries that last
+
+    @classmethod
+    def of(cls, config: Config) -> "Watch":
+        checks = tuple(check for name, check in CHECKS.items() if config.checks[name].every_mode != {Mode.OFF})
+        listens: dict[Kind, frozenset[str]] = {}
+        windows = dict.fromkeys(Kind, timedelta(0))
+        for check in checks:
+            back = check.lookback(config.checks[check.name].options) if check.lookback else timedelta(0)
+            for kind, calls in check.listens.items():
+                listens[kind] = listens.get(kind, frozenset()).union(calls)
+                windows[kind] = max(windows[kind], back + config.quiet_period)
+        return cls(checks, listens, windows)
+
+    @property
+    def calls(self) -> list[str]:
+        return sorted({call for calls in self.listens.values() for call in calls})
+
+    @property
+    def reads(self) -> list[type[Resource]]:
+        needed = {resource for check in self.checks for resource in reads_of(check)}
+        return [resource for resource in RESOURCES if resource in needed]
+
+    @property
+    def tagged_prefixes(self) -> list[str]:
+        return sorted(f"{prefix}-" for prefix, kind in PREFIXES.items() if self.listens.get(kind, set()) & {*TAG_CALLS})
+
+    def subjects(self, change: Change) -> list[Subject]:
+        """Every subject that a call touches, and under which some check wants it filed."""
+        touched = [change.place.subject(resource) for resource in (change.resource, *change.names)]
+        touched += [change.identity.at(change.place)] if change.identity else []
+        return [subject for subject in touched if subject and change.call in self.listens.get(subject.kind, ())]
+
+    def patterns(self) -> dict[str, dict[str, Any]]:
+        """EventBridge patterns by name. Tag calls are narrowed, since an account makes so many of them."""
+        tags = {
+            "requestParameters": {
+                "resourcesSet": {"items": {"resourceId": [{"prefix": p} for p in self.tagged_prefixes]}}
+            }
+        }
+        patterns = {
+            "calls": _pattern(call for call in self.calls if call not in TAG_CALLS),
+            "tags": _pattern((call for call in self.calls if call in TAG_CALLS), **tags),
+        }
+        return {name: pattern for name, pattern in patterns.items() if pattern["detail"]["eventName"]}
+
+
+def _pattern(calls: Iterable[str], **more: object) -> dict[str, Any]:
+    return {
+        "source": ["aws.ec2"],
+        "detail-type": ["AWS API Call via CloudTrail"],
+        "detail": {"eventSource": ["ec2.amazonaws.com"], "eventName": list(calls), **more},
+    }

@@ -1,0 +1,35 @@
+"""What the peering checks share."""
+
+from datetime import datetime
+from typing import Any
+
+from vpcmend.model.case import Case
+from vpcmend.model.resources import Peering, Route, RouteTable, Side
+
+CREATE, ACCEPT = "CreateVpcPeeringConnection", "AcceptVpcPeeringConnection"
+LIFECYCLE = (CREATE, ACCEPT, "RejectVpcPeeringConnection", "DeleteVpcPeeringConnection")
+WAITING = ("initiating-request", "pending-acceptance", "provisioning")
+
+
+def own_sides(case: Case[Any], peering: Peering) -> list[Side]:
+    """The sides that this subject answers for: those here, and managed ones that have no subject of their own."""
+    scope = case.scope
+    return [
+        side
+        for side in peering.sides
+        if side.place == case.place or (scope.manages(side.place.account) and not scope.watches(side.place))
+    ]
+
+
+def active_after(case: Case[Any]) -> datetime | None:
+    """The latest moment at which an active peering is known not to have been active yet."""
+    records = [call.time for call in case.journal.calls(ACCEPT) if call.ok][:1]
+    records += [call.time for call in case.journal.creates(case.subject.key)][:1]
+    accepted = any(call.ok for call in case.journal.calls(ACCEPT))
+    looked = case.states["state"].after
+    return max([*records, *([looked] if looked and not accepted else [])], default=None)
+
+
+def routes_to(case: Case[Any], peering: Peering, side: Side) -> list[Route] | None:
+    tables = case.find(RouteTable, side.place, vpc=side.vpc)
+    return None if tables is None else [r for table in tables for r in table.routes if r.target == peering.id]

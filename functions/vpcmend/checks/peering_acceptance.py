@@ -1,0 +1,158 @@
+"""A peering request that nobody accepts, or that ends without having worked."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from ipaddress import ip_network
+
+from vpcmend.checks._advice import aws
+from vpcmend.checks._peerings import CREATE, LIFECYCLE, WAITING
+from vpcmend.model.case import Case, Check
+from vpcmend.model.finding import Severity, Status
+from vpcmend.model.journal import Link
+from vpcmend.model.resources import Peering, Side, Vpc
+from vpcmend.model.subject import Kind, Subject
+from vpcmend.model.text import listed, stamp
+from vpcmend.model.verdict import LookAgain, Report, Verdict, Wake, Wording
+
+REQUEST_LIFE = timedelta(days=7)
+ENDED = {"expired": "expired", "rejected": "was rejected", "failed": "failed"}
+
+
+@dataclass(frozen=True)
+class Options:
+    pending_after: timedelta = timedelta(hours=1)
+    expiry_warning: timedelta = timedelta(hours=24)
+
+
+def judge(case: Case[Options]) -> Verdict:
+    if case.subject.kind is Kind.VPC_PAIR:  # a new peering ends the findings of those before it
+        peerings = list(dict.fromkeys(link.resource for link in case.journal.of(Link)))
+        yield from (Wake(Subject(case.place, Kind.PEERING, older)) for older in peerings[:-1])
+        return
+
+    peering = case.resource(Peering)
+    if not peering:
+        yield from _ended_and_unlisted(case)
+        return
+    if peering.state in (*WAITING, "active"):
+        yield from (_untrusted(case, peering, s) for s in peering.sides if case.distrusts(s.place.account))
+    if peering.requester.place != case.place and case.scope.watches(peering.requester.place):
+        return  # the requester's subject reports it
+    if peering.state == "initiating-request":
+        yield LookAgain(case.now + timedelta(seconds=30))  # failing logs no record
+    elif peering.state == "pending-acceptance":
+        yield from _pending(case, peering)
+    elif peering.state in ENDED:
+        yield from _ended(case, peering.state, *_why_it_ended(case, peering))
+
+
+def _pending(case: Case[Options], peering: Peering) -> Verdict:
+    creates = case.journal.creates(peering.id)
+    expires = peering.expires or (creates[0].time if creates else case.states["state"].since) + REQUEST_LIFE
+    late, urgent = expires - REQUEST_LIFE + case.options.pending_after, expires - case.options.expiry_warning
+    yield from (LookAgain(time) for time in (late, urgent, expires + timedelta(seconds=30)))
+    if case.now < min(late, urgent):
+        return
+
+    requester, accepter = peering.sides
+    who = f"account {accepter.place.account} in {accepter.place.region}"
+    if case.trusts(requester.place.account):
+        advice = f"If it is wanted, {who} must accept it:"
+        advice += aws(accepter.place, "accept-vpc-peering-connection", "--vpc-peering-connection-id", peering.id)
+    else:
+        advice = (
+            f"vpcmend doesn't know account {requester.place.account}, and anyone can send a request. Verify the "
+            "requester through a contact that you already have. If nobody claims it:"
+        ) + aws(accepter.place, "reject-vpc-peering-connection", "--vpc-peering-connection-id", peering.id)
+    soon = case.now >= urgent
+    yield Report(
+        severity=Severity.MEDIUM if soon else Severity.LOW,
+        title=f"{peering.id} is {'about to expire, ' if soon else ''}still waiting to be accepted",
+        detail=f"{requester} asked to peer with {accepter}. No traffic flows until {who} accepts, "
+        f"and the request expires at {stamp(expires)}.",
+        advice=advice,
+        calls=creates[:1],
+        evidence={"state": peering.state, "expires": stamp(expires), "accepter": str(accepter.place)},
+        as_of=urgent if soon else late,
+    )
+
+
+def _why_it_ended(case: Case[Options], peering: Peering) -> tuple[Wording, list[str]]:
+    overlaps = [
+        f"{ours} with {theirs}"
+        for ours in _ranges(case, peering.requester)
+        for theirs in _ranges(case, peering.accepter)
+        if ip_network(ours, strict=False).overlaps(ip_network(theirs, strict=False))
+    ]
+    detail = f"The request from {peering.requester} to {peering.accepter} {ENDED[peering.state]}, so no traffic flows."
+    if peering.reason:
+        detail += f" AWS says: {peering.reason.rstrip('.')}."
+    if overlaps:
+        detail += f" Their ranges overlap: {listed(overlaps)}."
+        advice = "VPCs with overlapping ranges can't be peered. Renumber one, or use PrivateLink between them."
+    elif peering.state == "failed":
+        advice = "Check the peer's VPC id, account and Region, and that the ranges don't overlap. Then ask again."
+    else:
+        advice = f"If it is still wanted, agree it with account {peering.accepter.place.account} and ask again."
+    return Wording(f"{peering.id} {ENDED[peering.state]}", detail, advice), overlaps
+
+
+def _ranges(case: Case[Options], side: Side) -> tuple[str, ...]:
+    if side.cidrs or not case.scope.manages(side.place.account):
+        return side.cidrs
+    vpc = case.get(Vpc, side.vpc, side.place)
+    return vpc.cidrs if vpc else ()
+
+
+def _ended_and_unlisted(case: Case[Options]) -> Verdict:
+    """EC2 stops listing a dead request within hours or days, which mends nothing."""
+    earlier = case.earlier()
+    if case.gone and earlier and earlier.evidence["state"] in ENDED:
+        wording = Wording(earlier.title, earlier.detail, earlier.advice)
+        yield from _ended(case, earlier.evidence["state"], wording, earlier.evidence["overlaps"])
+
+
+def _ended(case: Case[Options], state: str, wording: Wording, overlaps: list[str]) -> Verdict:
+    since, earlier = case.states["state"].since, case.earlier()
+    if earlier and earlier.status is Status.RESOLVED and earlier.evidence["state"] == state:
+        return
+    others = case.find(Peering) or ()
+    rejoined = any(other.identity == case.identity and other.state in (*WAITING, "active") for other in others)
+    yield LookAgain(since + case.config.quiet_period)
+    yield Report(
+        severity=Severity.MEDIUM,
+        title=wording.title,
+        detail=wording.detail,
+        advice=wording.advice,
+        calls=[call for call in case.journal.calls(CREATE, "RejectVpcPeeringConnection") if call.ok],
+        evidence={"state": state, "overlaps": overlaps},
+        as_of=since,
+        over=rejoined or case.now >= since + case.config.quiet_period,
+    )
+
+
+def _untrusted(case: Case[Options], peering: Peering, peer: Side) -> Report:
+    refuse = "reject" if peer.name == "requester" and peering.state == "pending-acceptance" else "delete"
+    return Report(
+        discriminator="untrusted",
+        severity=Severity.HIGH,
+        title=f"{peering.id} reaches account {peer.place.account}, which is not trusted",
+        detail=f"It joins {peering.other(peer)} to {peer}, and is {peering.state}. Once it is active and routed, "
+        "that account can reach your network.",
+        advice="Verify who owns that account. If it is meant to be a peer, add it to trusted_accounts. If not:"
+        + aws(case.place, f"{refuse}-vpc-peering-connection", "--vpc-peering-connection-id", peering.id),
+        calls=[call for call in case.journal.calls(*LIFECYCLE) if call.ok],
+        evidence={"peer_account": peer.place.account, "state": peering.state},
+        as_of=case.states["state"].since,
+    )
+
+
+CHECK = Check(
+    name="peering-acceptance",
+    judge=judge,
+    listens={Kind.PEERING: LIFECYCLE, Kind.VPC_PAIR: ()},
+    reads=(Vpc,),
+    lookback=lambda _: REQUEST_LIFE,
+    options=Options,
+    needs_live_state=True,
+)

@@ -1,0 +1,200 @@
+"""An endpoint, VPN or peering was deleted and made again, which a plan can do without anyone meaning it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from vpcmend.model.case import Case, Check
+from vpcmend.model.change import Change, NewEndpoint, NewPeering
+from vpcmend.model.finding import Severity
+from vpcmend.model.journal import Journal, Link, Sighting
+from vpcmend.model.subject import Kind
+from vpcmend.model.text import listed, plain, quoted, span
+from vpcmend.model.verdict import LookAgain, Report, Verdict
+
+TOGETHER = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Options:
+    within: timedelta = timedelta(hours=1)
+    window: timedelta = timedelta(days=30)
+    times: int = 2
+
+
+@dataclass(frozen=True)
+class Life:
+    id: str
+    journal: Journal
+    create: Change | None
+    delete: Change | None
+
+    def last_seen(self, state: str) -> str | None:
+        return next((value for _, value in reversed(self.journal.seen(state)) if value), None)
+
+    @property
+    def type(self) -> str:
+        asked = self.create.detail if self.create else None
+        return (asked.type or "Gateway") if isinstance(asked, NewEndpoint) else self.last_seen("type") or ""
+
+    @property
+    def outside_addresses(self) -> list[str]:
+        names = {name for seen in self.journal.of(Sighting) for name in seen.states if name.startswith("tunnel:")}
+        return sorted(name.removeprefix("tunnel:") for name in names)
+
+
+@dataclass(frozen=True)
+class Swap:
+    old: Life
+    new: Life
+    delete: Change
+    create: Change
+
+    @property
+    def time(self) -> datetime:
+        return max(self.delete.time, self.create.time)
+
+
+def judge(case: Case[Options]) -> Verdict:
+    ids = sorted({link.resource for link in case.journal.of(Link)})
+    if len(ids) < 2:  # only an identity has links
+        return
+    journals = {resource: case.journal_of(resource) for resource in ids}
+    lives = [
+        Life(i, journal, next(iter(journal.creates(i)), None), journal.deletion(i)) for i, journal in journals.items()
+    ]
+    for kind in sorted({life.type for life in lives}):
+        swaps = _swaps([life for life in lives if life.type == kind], case.options.within)
+        if case.subject.kind is Kind.VPN_ENDS:
+            yield from (_replaced_vpn(swap) for swap in swaps)
+        elif swaps:
+            yield from _replaced_again_and_again(case, kind, swaps)
+
+
+def _swaps(lives: list[Life], within: timedelta) -> list[Swap]:
+    """Pair each delete with the nearest create, using each of them once."""
+    candidates = [
+        Swap(old, new, old.delete, new.create)
+        for old in lives
+        for new in lives
+        if old is not new and old.delete and new.create and abs(new.create.time - old.delete.time) <= within
+    ]
+    swaps: dict[str, Swap] = {}
+    for swap in sorted(filter(_succeeds, candidates), key=lambda s: (abs(s.create.time - s.delete.time), s.time)):
+        if swap.old.id not in swaps and all(swap.new is not taken.new for taken in swaps.values()):
+            swaps[swap.old.id] = swap
+    return sorted(swaps.values(), key=lambda swap: swap.time)
+
+
+def _succeeds(swap: Swap) -> bool:
+    """The new one took over from the old one. Two that were made together, or removed together, are siblings."""
+    if swap.create.time >= swap.delete.time:
+        return True
+    born, dies = swap.old.create, swap.new.delete
+    return (not born or swap.create.time - born.time >= TOGETHER) and (
+        not dies or dies.time - swap.delete.time >= TOGETHER
+    )
+
+
+def _replaced_vpn(swap: Swap) -> Report:
+    old, new = swap.old.outside_addresses, swap.new.outside_addresses
+    seen = swap.old.journal.seen("tunnels-up")
+    from_birth = seen and swap.old.create and seen[0][0] - swap.old.create.time < timedelta(minutes=15)
+    never_up = from_birth and all(count == "0" for _, count in seen)
+    return Report(
+        discriminator=swap.old.id,
+        severity=Severity.INFO if never_up else Severity.HIGH,
+        title=f"{swap.old.id} was replaced by {swap.new.id}, which has new outside addresses",
+        detail=f"It was deleted by {swap.delete.byline}, and the new one was created by {swap.create.byline}. "
+        f"Outside addresses before: {listed(old) if old else 'not known'}. Now: {listed(new) if new else 'not known'}. "
+        + ("The old one never came up." if never_up else "The tunnels stay down until the far router is changed."),
+        advice="Give the far router's owner the new addresses and keys, and guard the VPN with prevent_destroy or a "
+        f"stack policy. To see which tunnel is which:\n    vpcmend tunnels {swap.new.id} --region {swap.create.place.region}",
+        resource=swap.new.id,
+        calls=[swap.delete, swap.create],
+        evidence={"replaced": swap.old.id, "old_addresses": old, "new_addresses": new, **_name(swap.new)},
+        as_of=swap.time,
+        over=swap.new.delete is not None,
+        lapses=True,
+    )
+
+
+def _replaced_again_and_again(case: Case[Options], kind: str, swaps: list[Swap]) -> Verdict:
+    last = swaps[-1]
+    recent = [swap for swap in swaps if last.time - swap.time <= case.options.window]
+    if len(recent) < case.options.times:
+        return
+    ends = last.new.delete.time + case.options.within if last.new.delete else None  # unless it is made once more
+    if ends:
+        yield LookAgain(ends)
+    before, after = _request(last.old.create) if last.old.create else None, _request(last.create)
+    differences = {
+        name: {"old": before.get(name), "new": after.get(name)}
+        for name in sorted({*(before or ()), *after})
+        if before is not None and before.get(name) != after.get(name)
+    }
+    if differences:
+        what = "The last two requests differed: " + "; ".join(
+            f"{plain(name)} was {quoted(d['old'])}, then {quoted(d['new'])}" for name, d in differences.items()
+        )
+        advice = "Make those arguments stable, or have one stack alone manage it."
+    else:
+        what = (
+            "Nothing differed between the last two requests"
+            if before is not None
+            else "The earlier request is not known"
+        )
+        advice = (
+            "The tool compares its configuration with something that AWS reports differently. Find the attribute that "
+            "its plan says forces replacement, and set it explicitly (for an endpoint, start with its type)."
+        )
+    thing = f"{kind} endpoint for {case.subject.key.partition('+')[2]}" if kind else "peering"
+    yield Report(
+        discriminator=kind,
+        severity=Severity.MEDIUM,
+        title=f"The {thing} keeps being replaced, and is now {last.new.id}",
+        detail=f"It was replaced {len(recent)} times in {span(case.options.window)}, last by {last.create.byline}. "
+        f"{what}. Each replacement drops its connections and routes.",
+        advice=advice,
+        resource=last.new.id,
+        calls=[call for swap in recent for call in (swap.delete, swap.create)],
+        evidence={
+            "count": len(recent),
+            "replaced": [s.old.id for s in recent][-20:],
+            "differences": differences,
+            **_name(last.new),
+        },
+        as_of=last.time,
+        over=ends is not None and case.now >= ends,
+        lapses=True,
+    )
+
+
+def _request(create: Change) -> Mapping[str, str | None]:
+    match create.detail:
+        case NewEndpoint(type=kind, request=request):
+            return {**request, "VpcEndpointType": kind, **create.settings}
+        case NewPeering(requester=requester):
+            return {"VpcId": requester.vpc, **create.settings}
+    return create.settings
+
+
+def _name(life: Life) -> dict[str, str]:
+    name = life.last_seen("tag:Name")
+    return {"name": name} if name else {}
+
+
+CHECK = Check(
+    name="replacement",
+    judge=judge,
+    listens={
+        Kind.VPN: ("CreateVpnConnection", "DeleteVpnConnection"),
+        Kind.PEERING: ("CreateVpcPeeringConnection", "DeleteVpcPeeringConnection"),
+        Kind.ENDPOINT: ("CreateVpcEndpoint", "DeleteVpcEndpoints"),
+        Kind.VPN_ENDS: (),
+        Kind.VPC_PAIR: (),
+        Kind.VPC_SERVICE: (),
+    },
+    lookback=lambda options: options.window + options.within,
+    options=Options,
+)

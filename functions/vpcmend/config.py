@@ -1,0 +1,163 @@
+"""Reading and validating `vpcmend.toml`."""
+
+import dataclasses
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+from enum import Enum
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from vpcmend.checks import CHECKS
+from vpcmend.model.case import Check
+from vpcmend.model.config import Account, Between, CheckConfig, Config, Like, Mode, Unit
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.text import plain
+
+DEFAULT_FILE = Path("vpcmend.toml")
+BUNDLED_FILE = "vpcmend.json"  # beside the package, in the Lambda bundle
+VARIABLE = "VPCMEND_CONFIG"  # a file for the handlers to read in its place
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+LONGEST = timedelta(days=90)  # what the journal keeps
+
+
+class ConfigError(VpcmendError):
+    pass
+
+
+def load_config(path: Path | None = None) -> Config:
+    """From a TOML file (or the bundle's JSON); else from ./vpcmend.toml if there is one; else the defaults."""
+    if path is None and not DEFAULT_FILE.exists():
+        return parse_config({})
+    path = path or DEFAULT_FILE
+    try:
+        raw = path.read_bytes()
+        text = raw.decode(json.detect_encoding(raw))
+        return parse_config(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError, ConfigError) as error:
+        raise ConfigError(f"{path}: {plain(str(error))}") from error
+
+
+def parse_config(source: Mapping[str, Any]) -> Config:
+    top = dict(_table(source, "the configuration"))
+    tables = _table(top.pop("checks", {}), "checks")
+    _refuse_unknown(tables, CHECKS, "checks.")
+    checks = {name: _check(check, tables.get(name, {}), f"checks.{name}") for name, check in CHECKS.items()}
+    config: Config = dataclasses.replace(_read(Config, top, ""), checks=checks, source=source)
+
+    for number, rule in enumerate(config.mute, 1):
+        _refuse_unknown(rule.checks, CHECKS, f"mute[{number}].checks: ")
+        if not (rule.checks or rule.accounts or rule.regions or rule.resources or rule.actors):
+            raise ConfigError(
+                f"mute[{number}] would mute everything: give it checks, accounts, regions, resources or actors"
+            )
+    if config.scope.organizational_units and not config.scope.organization_id:
+        raise ConfigError("scope.organizational_units needs scope.organization_id, which the hub's bus will accept")
+    return config
+
+
+def _check(check: Check, value: object, path: str) -> CheckConfig:
+    table = dict(_table(value, path))
+
+    def mode(text: object, where: str) -> Mode:
+        chosen: Mode = _read(Mode, text, where)
+        if chosen is Mode.FIX and not check.fixes_with:
+            raise ConfigError(f"{where}: {check.name} has no fix, so its mode is off or notify")
+        return chosen
+
+    default = mode(table.pop("mode", check.default_mode), f"{path}.mode")
+    modes = {
+        _read(Account if holder[:1].isdigit() else Unit, holder, f"a key of {path}.modes"): mode(
+            text, f"{path}.modes.{holder}"
+        )
+        for holder, text in _table(table.pop("modes", {}), f"{path}.modes").items()
+    }
+    return CheckConfig(default, _read(check.options, table, path), modes)
+
+
+def _table(value: object, path: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ConfigError(f"{path} must be a table")
+    return value
+
+
+def _settable(cls: type) -> dict[str, Any]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {name: hint for name, hint in hints.items() if (cls, name) not in ((Config, "checks"), (Config, "source"))}
+
+
+def _read(hint: Any, value: object, path: str) -> Any:
+    origin, args = get_origin(hint), get_args(hint)
+    if origin is UnionType:
+        return _read(args[0], value, path)
+    if origin is Annotated:
+        return _constrained(_read(args[0], value, path) if args[0] is int else value, args[1], path)
+    if origin is tuple:
+        if not isinstance(value, list):
+            raise ConfigError(f"{path} must be a list, in square brackets")
+        return tuple(_read(args[0], item, f"{path}[{number}]") for number, item in enumerate(value, 1))
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        table, hints, prefix = _table(value, path), _settable(hint), f"{path}." if path else ""
+        _refuse_unknown(table, hints, prefix)
+        for field in dataclasses.fields(hint):
+            if field.name not in table and field.default is field.default_factory:  # both are MISSING
+                raise ConfigError(f"{prefix}{field.name} is required")
+        return hint(**{name: _read(hints[name], item, prefix + name) for name, item in table.items()})
+    if hint is timedelta:
+        return _duration(value, path)
+    if issubclass(hint, Enum):
+        if value not in list(hint):
+            raise ConfigError(f"{path} must be one of {', '.join(member.value for member in hint)}, not {value!r}")
+        return hint(value)
+    if type(value) is not hint or (type(value) is int and value < 1):
+        wanted = {bool: "true or false", int: "a whole number above zero", str: "text in quotes"}[hint]
+        raise ConfigError(f"{path} must be {wanted}, not {value!r}")
+    return value
+
+
+def _constrained(value: Any, rule: Like | Between, path: str) -> Any:
+    if isinstance(rule, Like) and not (isinstance(value, str) and re.fullmatch(rule.pattern, value)):
+        raise ConfigError(f"{path} must be {rule.description}, not {value!r}")
+    if isinstance(rule, Between) and not rule.least <= value <= rule.most:
+        raise ConfigError(f"{path} must be from {rule.least} to {rule.most}, not {value}")
+    return value
+
+
+def _duration(value: object, path: str) -> timedelta:
+    match = re.fullmatch(r"([0-9]{1,8}) ?([smhd])", value) if isinstance(value, str) else None
+    if not match or (length := timedelta(seconds=int(match[1]) * UNITS[match[2]])) > LONGEST:
+        raise ConfigError(f'{path} must be a duration of up to 90 days, such as "10m", "24h" or "7d", not {value!r}')
+    return length
+
+
+def known_keys() -> Iterator[str]:
+    def under(cls: Any, prefix: str) -> Iterator[str]:
+        for name, hint in _settable(cls).items():
+            yield prefix + name
+            inner = get_args(hint)[0] if get_origin(hint) in (UnionType, tuple) else hint
+            if isinstance(inner, type) and dataclasses.is_dataclass(inner):
+                yield from under(inner, f"{prefix}{name}.")
+
+    yield from ("checks", *under(Config, ""))
+    for name, check in CHECKS.items():
+        yield from (f"checks.{name}.mode", f"checks.{name}.modes", *under(check.options, f"checks.{name}."))
+
+
+def _refuse_unknown(names: Iterable[str], known: Iterable[str], prefix: str) -> None:
+    for name in names:
+        if name not in known:
+            # A real key in the wrong table is as likely as a misspelt one.
+            everywhere = {key.rpartition(".")[2]: key for key in known_keys()}
+            siblings = [
+                *known,
+                *(key.removeprefix(prefix) for key in known_keys() if key.rpartition(".")[0] + "." == prefix),
+            ]
+            candidates = everywhere | {sibling: prefix + sibling for sibling in siblings}
+            nearest = difflib.get_close_matches(name, candidates, n=1, cutoff=0)[0]
+            raise ConfigError(f"{prefix}{plain(name)} is not known; the nearest is {candidates[nearest]}")

@@ -1,0 +1,112 @@
+"""What a check is given, and how it declares itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Generic, TypeVar, cast
+
+from vpcmend.model.config import Config, Mode
+from vpcmend.model.finding import Finding, finding_id
+from vpcmend.model.fix import Fix
+from vpcmend.model.journal import Journal, State
+from vpcmend.model.resources import Query, Resource
+from vpcmend.model.scope import Scope
+from vpcmend.model.subject import Identity, Kind, Place, Subject
+from vpcmend.model.verdict import Verdict
+
+Options = TypeVar("Options")
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass
+class World:
+    """What has been read beyond the subjects themselves. None stands for not known: offline, or denied."""
+
+    resources: dict[Query, tuple[Resource, ...] | None] = field(default_factory=dict)
+    journals: dict[Subject, Journal] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(Generic[Options]):
+    """One subject, before one check.
+
+    Asking for related things does no I/O. The question is noted, the engine reads what a whole batch asked for, and
+    the check is run again; only a verdict reached with every answer in hand counts.
+    """
+
+    subject: Subject
+    now: datetime
+    options: Options
+    config: Config
+    scope: Scope
+    watching_since: datetime | None  # None offline
+    journal: Journal  # without vpcmend's own calls
+    states: Mapping[str, State]  # as last seen
+    identity: Identity | None
+    present: Resource | None
+    gone: bool  # neither present nor gone: not known
+    check: str
+    findings: Mapping[str, Finding]  # this subject's earlier ones, by id
+    fixes: Mapping[str, Fix]
+    world: World
+    asked: set[Query | Subject] = field(default_factory=set)
+
+    @property
+    def place(self) -> Place:
+        return self.subject.place
+
+    def resource(self, kind: type[R]) -> R | None:
+        """The subject's live state; None if it is gone or not known."""
+        if not self.gone:
+            self.asked.add(Query(self.place, kind.__name__, "id", self.subject.key))
+        return cast(R | None, self.present)
+
+    def find(self, kind: type[R], at: Place | None = None, **by: str) -> list[R] | None:
+        """The live resources with one attribute's value, or all of them; None if not known."""
+        query = Query(at or self.place, kind.__name__, *next(iter(by.items()), ("", "")))
+        self.asked.add(query)
+        found = self.world.resources.get(query)
+        return None if found is None else [cast(R, resource) for resource in found if not resource.deleted]
+
+    def get(self, kind: type[R], resource_id: str, at: Place | None = None) -> R | None:
+        return next(iter(self.find(kind, at, id=resource_id) or ()), None)
+
+    def journal_of(self, resource_id: str) -> Journal:
+        subject = self.place.subject(resource_id)
+        if subject is None:
+            return Journal()
+        self.asked.add(subject)
+        return self.world.journals.get(subject) or Journal()
+
+    def earlier(self, discriminator: str = "", check: str = "") -> Finding | None:
+        return self.findings.get(finding_id(check or self.check, self.subject, discriminator))
+
+    def fix(self, discriminator: str = "") -> Fix | None:
+        return self.fixes.get(finding_id(self.check, self.subject, discriminator))
+
+    def trusts(self, account: str) -> bool:
+        return self.scope.manages(account) or account in (self.config.trusted_accounts or ())
+
+    def distrusts(self, account: str) -> bool:
+        return self.config.trusted_accounts is not None and not self.trusts(account)
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """A check's declaration, from which the event patterns and the IAM policies are derived."""
+
+    name: str
+    judge: Callable[[Case[Any]], Verdict]
+    listens: Mapping[Kind, tuple[str, ...]]  # its subjects, and the calls to file under each
+    reads: tuple[type[Resource], ...] = ()  # related resources, beyond its subjects
+    # How far back it reads, given its options; the quiet period is added. None: the resource's whole life.
+    lookback: Callable[[Any], timedelta] | None = None
+    options: type = NoOptions
+    fixes_with: tuple[str, ...] = ()  # EC2 calls
+    default_mode: Mode = Mode.NOTIFY
+    needs_live_state: bool = False  # it has nothing to say from records alone

@@ -1,0 +1,37 @@
+"""The standing reasons for which a finding is muted."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from vpcmend.model.config import MuteRule
+from vpcmend.model.finding import Finding
+
+IGNORE_TAG = "vpcmend:ignore"
+
+
+def ignored(tags: Mapping[str, str | None], check: str) -> bool:
+    return bool({"all", check} & set((tags.get(IGNORE_TAG) or "").lower().split()))
+
+
+def matches_any(text: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(text, pattern) for pattern in patterns)
+
+
+def is_actor(principal: str, patterns: Sequence[str]) -> bool:
+    """People list a role by its ARN or by its bare name."""
+    return matches_any(principal, patterns) or matches_any(principal.rpartition("/")[2], patterns)
+
+
+def muting_rule(rules: Iterable[MuteRule], finding: Finding) -> MuteRule | None:
+    return next(
+        (
+            rule
+            for rule in rules
+            if (not rule.checks or finding.check in rule.checks)
+            and (not rule.accounts or finding.account in rule.accounts)
+            and (not rule.regions or finding.region in rule.regions)
+            and (not rule.resources or matches_any(finding.resource, rule.resources))
+            and (not rule.actors or any(is_actor(party.principal, rule.actors) for party in finding.actors))
+        ),
+        None,
+    )

@@ -1,0 +1,53 @@
+"""The table, as the engine sees it. DynamoDB is one implementation, and `replay` and `scan` use one in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+FORMAT = 1
+
+PARTITION_KEY, SORT_KEY, EXPIRY = "pk", "sk", "expires"
+
+
+@dataclass(frozen=True)
+class Index:
+    """A global secondary index. All keys are strings."""
+
+    name: str
+    partition_key: str
+    sort_key: str
+    keys_only: bool
+
+
+DUE = Index("due", "due_shard", "due_at", keys_only=True)
+LISTS = Index("lists", "list", PARTITION_KEY, keys_only=False)
+
+
+@dataclass(frozen=True)
+class Item:
+    pk: str
+    sk: str
+    body: str  # JSON
+    rev: str = ""  # changes with each conditional write
+    due: datetime | None = None
+    list: str = ""  # the list that it appears in
+    expires: datetime | None = None
+
+
+class Table(Protocol):
+    def get(self, pk: str, sk: str) -> Item | None: ...
+
+    def read(self, pk: str, start: str = "") -> list[Item]:
+        """The items from sort key `start` on, consistently, highest key first."""
+
+    def put(self, items: Iterable[Item]) -> None: ...
+
+    def swap(self, item: Item, expected: str | None) -> bool:
+        """Write if the stored `rev` is `expected` (None: no item), or already the new one: a retried write."""
+
+    def listed(self, name: str, prefix: str = "") -> list[Item]:
+        """A list's items whose partition key starts with `prefix`. It may lag behind writes."""
+
+    def due(self, now: datetime) -> list[tuple[str, str]]:
+        """The keys of what is due. It may lag behind writes."""

@@ -1,0 +1,70 @@
+"""What a check can say."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import Enum
+from typing import Any
+
+from vpcmend.model.change import Change
+from vpcmend.model.finding import Severity
+from vpcmend.model.fix import Edit
+from vpcmend.model.subject import Subject
+
+
+@dataclass(frozen=True)
+class Wording:
+    title: str
+    detail: str
+    advice: str
+
+
+class Consent(Enum):
+    IF_NEW = "if new"  # unasked, provided that the evidence is newer than `watching_since`
+    GIVEN = "given"  # the resource's owner asked for it with a tag
+    NEEDED = "needed"  # only through `backfill --fix`
+
+
+@dataclass(frozen=True)
+class Proposal:
+    edit: Edit
+    once_fixed: Wording
+    consent: Consent = Consent.IF_NEW
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A problem. An open finding that its check no longer reports is resolved."""
+
+    discriminator: str = ""  # tells apart one check's findings on one subject
+    severity: Severity
+    title: str
+    detail: str
+    advice: str
+    resource: str = ""  # the subject's key if empty
+    calls: Sequence[Change] = ()  # whose actors are named
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+    as_of: datetime | None = None  # the newest evidence, which alone can reopen what someone resolved
+    over: bool = False  # it happened, and has ended
+    lapses: bool = False  # it rests on records alone, so it ends with its resource or after the quiet period
+    fix: Proposal | None = None
+
+
+@dataclass(frozen=True)
+class LookAgain:
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Wake:
+    """Another subject's verdict may have changed with this one's."""
+
+    subject: Subject
+
+
+@dataclass(frozen=True)
+class Undecided:
+    """AWS shows too little just now: leave the earlier findings as they are."""
+
+
+Verdict = Iterator[Report | LookAgain | Wake | Undecided]
