@@ -1,0 +1,73 @@
+"""Showing findings: which ones, in which format, and whether they fail the run.
+
+Rich, Jinja2 and the layout library are imported where they are used, so that `vpcmend --help` doesn't wait for them.
+"""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+
+from vpcmend.model.finding import Finding, worst_first
+from vpcmend.model.network import Network
+from vpcmend_cli.options import Format
+from vpcmend_cli.output.filters import Filters, fails
+from vpcmend_cli.output.timeline import Moment
+
+__all__ = ["Filters", "Moment", "fails", "html_page", "show", "show_timeline"]
+
+Timelines = Mapping[str, Sequence[Moment]]  # by finding id
+NO_TIMELINES: Timelines = MappingProxyType({})
+
+
+def show(
+    findings: Iterable[Finding],
+    format: Format,
+    *,
+    networks: Sequence[Network] = (),
+    timelines: Timelines = NO_TIMELINES,
+) -> None:
+    from vpcmend_cli.output import exports, sarif
+
+    ordered = sorted(findings, key=worst_first)
+    match format:
+        case Format.TABLE:
+            from vpcmend_cli.output.terminal import table
+
+            _write(table(ordered))
+        case Format.JSON:
+            _write_json([finding.to_json() for finding in ordered])
+        case Format.CSV:
+            _write(exports.spreadsheet(ordered))
+        case Format.ASFF:
+            _write_json(exports.security_hub(ordered))
+        case Format.SARIF:
+            _write_json(sarif.log(ordered))
+        case Format.HTML:
+            _write(html_page(ordered, networks, timelines))
+
+
+def html_page(
+    findings: Iterable[Finding], networks: Sequence[Network] = (), timelines: Timelines = NO_TIMELINES
+) -> str:
+    """The report. It is all ASCII, so it can be written in any encoding."""
+    from vpcmend_cli.output.report import page
+
+    return page(sorted(findings, key=worst_first), networks, timelines)
+
+
+def show_timeline(moments: Iterable[Moment]) -> None:
+    from vpcmend_cli.output.terminal import timeline
+
+    _write(timeline(sorted(moments, key=lambda moment: moment.time)))
+
+
+def _write_json(value: object) -> None:
+    _write(json.dumps(value, indent=2) + "\n")
+
+
+def _write(text: str) -> None:
+    # A Name tag can hold characters that the stream's encoding lacks, as in a pipe on Windows.
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+    sys.stdout.flush()

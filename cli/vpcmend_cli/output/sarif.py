@@ -1,0 +1,76 @@
+"""Findings as SARIF 2.1.0, for code review."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from vpcmend.model.finding import Finding, Severity, Status
+from vpcmend.model.text import plain
+from vpcmend.notices import wording
+from vpcmend.notices.prose import blocks
+
+SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+LEVELS = {
+    Severity.CRITICAL: "error",
+    Severity.HIGH: "error",
+    Severity.MEDIUM: "warning",
+    Severity.LOW: "warning",
+    Severity.INFO: "note",
+}
+
+
+def log(findings: Sequence[Finding]) -> dict[str, Any]:
+    checks = sorted({finding.check for finding in findings})
+    rules = [{"id": check, "shortDescription": {"text": f"vpcmend's {check} check"}} for check in checks]
+    run = {
+        "tool": {"driver": {"name": "vpcmend", "version": version("vpcmend"), "rules": rules}},
+        "results": [_result(finding, checks.index(finding.check)) for finding in findings],
+    }
+    return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _result(finding: Finding, rule: int) -> dict[str, Any]:
+    ended = finding.status in (Status.FIXED, Status.RESOLVED)
+    return {
+        "ruleId": finding.check,
+        "ruleIndex": rule,
+        "kind": "pass" if ended else "fail",
+        "level": "none" if ended else LEVELS[finding.severity],
+        "message": {"text": _message(finding)},
+        "locations": [_location(finding)],
+        "partialFingerprints": {"vpcmendId/v1": finding.id},
+        "suppressions": [{"kind": "external"}] if finding.status is Status.MUTED else [],
+        "properties": {"finding": finding.to_json()},
+    }
+
+
+def _message(finding: Finding) -> str:
+    prose = ("\n".join(map(str, blocks(text))) for text in (finding.detail, finding.advice))
+    text = "\n\n".join(filter(None, (f"{plain(finding.title)}: {wording.resource(finding)}", *prose)))
+    # Even a plain SARIF message has placeholders, {0}, and links, [text](target).
+    return text.replace("{", "{{").replace("}", "}}").replace("](", "] (")
+
+
+def _location(finding: Finding) -> dict[str, Any]:
+    file, address, line = (finding.evidence.get(key) for key in ("file", "address", "line"))
+    qualified = "/".join(part for part in (finding.account, finding.region, finding.resource) if part)
+    logical = {
+        "name": plain(finding.resource),
+        "fullyQualifiedName": plain(str(address) if file and address else qualified),
+        "kind": "resource",
+    }
+    if not file:
+        return {"logicalLocations": [logical]}
+    # Review tools attach a result to a line, so one about a whole file goes on its first.
+    region = {"startLine": line if isinstance(line, int) and line > 0 else 1}
+    physical = {"artifactLocation": {"uri": _uri(Path(str(file)))}, "region": region}
+    return {"physicalLocation": physical, "logicalLocations": [logical]}
+
+
+def _uri(path: Path) -> str:
+    """Relative where it can be, since review tools match it against the repository's paths."""
+    if path.is_relative_to(Path.cwd()):
+        path = path.relative_to(Path.cwd())
+    return path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")

@@ -1,0 +1,28 @@
+"""What the table and the report both say about findings."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from vpcmend.model.finding import Finding, Severity, Status
+from vpcmend.model.text import counted, plain
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    if not findings:
+        return "No findings."
+    statuses = Counter(finding.status for finding in findings)
+    severities = Counter(finding.severity for finding in findings if finding.status is Status.OPEN)
+    levels = ", ".join(f"{severities[level]:,} {level}" for level in reversed(Severity) if severities[level])
+    parts = [f"{statuses[Status.OPEN]:,} open ({levels})" if levels else "none open"]
+    parts += [f"{statuses[status]:,} {status}" for status in Status if status is not Status.OPEN and statuses[status]]
+    return f"{counted(len(findings), 'finding')}: {', '.join(parts)}."
+
+
+def whereabouts(finding: Finding) -> list[str]:
+    """The account and Region, and for a finding in Terraform's files the address, file and line."""
+    place = "/".join(part for part in (finding.account, finding.region) if part)
+    address, file, line = (str(finding.evidence.get(key) or "") for key in ("address", "file", "line"))
+    if not file:
+        return [plain(place)] if place else []
+    parts = ("" if address == finding.resource else address, f"{file}:{line}" if line else file, place)
+    return [plain(part) for part in parts if part]

@@ -1,0 +1,83 @@
+"""The sentences that mail, chat and the command share."""
+
+from collections.abc import Sequence
+
+from vpcmend.model.finding import Finding, Party, Severity, Status
+from vpcmend.model.notice import Digest, News, Notice
+from vpcmend.model.text import command, counted, stamp
+from vpcmend.notices.prose import clip
+
+NAME_BYTES = 1024  # a tag value is at most 256 characters
+
+
+def headline(notice: Notice) -> str:
+    severity = notice.finding.severity.upper()
+    label = {
+        News.OPENED: severity,
+        News.RAISED: f"Now {severity}",
+        News.FIXED: "Fixed",
+        News.RESOLVED: "Resolved",
+        News.UPDATED: f"Updated ({notice.finding.status}, {notice.finding.severity})",
+    }[notice.news]
+    return f"{label}: {clip(notice.finding.title, 1000)}"
+
+
+def resource(finding: Finding, limit: int = NAME_BYTES) -> str:
+    """The id, and beside it the Name tag."""
+    return clip(finding.resource, limit) + (f' "{clip(finding.name, limit)}"' if finding.name else "")
+
+
+def party(who: Party) -> str:
+    return clip(who.principal, 700) + ("" if who.tool in ("", "unknown") else f" ({clip(who.tool, 100)})")
+
+
+def parties(finding: Finding, limit: int) -> list[str]:
+    return some([f"{party(who)} at {stamp(who.time)}" for who in finding.actors], limit)
+
+
+def some(items: Sequence[str], limit: int) -> list[str]:
+    return [*items[:limit], f"and {len(items) - limit:,} more"] if len(items) > limit else list(items)
+
+
+def commands(finding: Finding) -> list[tuple[str, str]]:
+    """What can be done about a finding: the purpose, and the command."""
+    which = clip(finding.id, 64)
+    history = ("See who did what", command("vpcmend", "history", clip(finding.resource, 200)))
+    mute = ("Stop hearing about it", command("vpcmend", "mute", which, "--reason", "why it is fine"))
+    return {
+        Status.OPEN: [history, mute],
+        Status.FIXED: [history, ("Take the fix back for good", command("vpcmend", "undo", which))],
+        Status.RESOLVED: [history],
+        Status.MUTED: [history, ("Hear about it again", command("vpcmend", "unmute", which))],
+    }[finding.status]
+
+
+def digest_headline(digest: Digest) -> str:
+    total = sum(digest.open.values())
+    parts = [f"{counted(total, 'open finding')}, the worst {digest.severity.upper()}" if total else "nothing open"]
+    if digest.fixed:
+        parts.append(f"{digest.fixed:,} fixed")
+    if digest.incomplete:
+        parts.append(f"incomplete in {counted(len(digest.incomplete), 'place')}")
+    return f"{clip(digest.kind, 20).capitalize()} finished: {'; '.join(parts)}"
+
+
+def digest_facts(digest: Digest) -> list[tuple[str, str]]:
+    counts = [f"{digest.open[level]:,} {level}" for level in reversed(Severity) if digest.open.get(level)]
+    return [
+        ("Open", ", ".join(counts) or "none"),
+        ("Fixed", f"{digest.fixed:,}"),
+        ("Past", f"{counted(digest.past, 'case')} found in history that had already ended"),
+        ("Accounts", clip(", ".join(some(digest.accounts, 10)), 300)),
+        ("Regions", clip(", ".join(some(digest.regions, 20)), 400)),
+        ("Run", f"{clip(digest.run, 100)}, {stamp(digest.started)} to {stamp(digest.finished)}"),
+    ]
+
+
+def gaps(digest: Digest, limit: int) -> list[str]:
+    return some([clip(f"{place}: {why}", 200) for place, why in sorted(digest.incomplete.items())], limit)
+
+
+def unlisted(digest: Digest, shown: int) -> list[str]:
+    rest = max(sum(digest.open.values()), len(digest.findings)) - shown
+    return [f"and {rest:,} more"] if rest > 0 else []
