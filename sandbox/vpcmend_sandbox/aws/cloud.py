@@ -1,0 +1,179 @@
+"""The local AWS as a test or a demo holds it."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cache
+from ipaddress import IPv4Address
+from typing import Any, Self
+
+import botocore.session
+from botocore.config import Config
+
+from . import moto_host
+from .clock import Clock
+from .faults import Fault
+from .front import Front
+from .identity import ACCOUNT, REGION, Identity
+from .server import Server
+from .switches import Switches
+from .trail import TrailState
+from .wire import Json
+
+# moto keeps its state in module globals.
+_only_cloud = threading.Lock()
+# A botocore session cannot make two clients at once.
+_making_client = threading.Lock()
+
+
+@cache
+def _session() -> Any:
+    """One session, so that each service's model is loaded once. It reads no profile and no file."""
+    nowhere = (None, None, os.devnull, None)
+    return botocore.session.Session(
+        {"profile": (None, None, None, None), "config_file": nowhere, "credentials_file": nowhere}
+    )
+
+
+class Cloud(Front):
+    """AWS on 127.0.0.1, empty each time it starts. One can run at a time in a process."""
+
+    def __init__(self, clock: Clock, switches: Switches | None = None, port: int = 0) -> None:
+        super().__init__(clock, switches or Switches())
+        self._port = port
+        self._server: Server | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        if not _only_cloud.acquire(blocking=False):
+            raise RuntimeError("a Cloud is already running in this process")
+        with ExitStack() as stack:
+            stack.callback(_only_cloud.release)
+            if self._stopping.is_set():
+                self._stopping.clear()
+                self._empty()
+            stack.enter_context(moto_host.running(self.clock))
+            self._server = Server(self._port, self._answer)
+            stack.callback(self._server.stop)
+            self._cleanup = stack.pop_all()
+
+    def stop(self) -> None:
+        """Stop serving, and raise whatever a rule's target raised."""
+        if self._server is None:
+            return
+        self._stopping.set()
+        self._server = None
+        self._cleanup.close()
+        if self._failed_deliveries:
+            raise ExceptionGroup("a rule's target failed", self._failed_deliveries)
+
+    @property
+    def url(self) -> str:
+        if self._server is None:
+            raise RuntimeError("the Cloud is not running")
+        return self._server.url
+
+    @property
+    def records(self) -> list[Json]:
+        """Every CloudTrail record so far, oldest first."""
+        return self._trail.records
+
+    def credentials(
+        self, *, account: str = ACCOUNT, role: str | None = None, session: str = "session", user: str = "operator"
+    ) -> dict[str, str]:
+        keys = self._sts.issue(Identity(account, role, session, user))
+        return {
+            "aws_access_key_id": keys["AccessKeyId"],
+            "aws_secret_access_key": keys["SecretAccessKey"],
+            "aws_session_token": keys["SessionToken"],
+        }
+
+    def client(
+        self,
+        service: str,
+        *,
+        account: str = ACCOUNT,
+        region: str = REGION,
+        role: str | None = None,
+        session: str = "session",
+        user: str = "operator",
+        user_agent: str | None = None,
+    ) -> Any:
+        """A boto3 client that never retries."""
+        config = Config(
+            retries={"total_max_attempts": 1},
+            user_agent=user_agent,
+            read_timeout=900,
+            # Neither a proxy nor the "auto" mode, which asks instance metadata, may come in from the environment.
+            proxies={},
+            defaults_mode="legacy",
+        )
+        keys = self.credentials(account=account, role=role, session=session, user=user)
+        with _making_client:
+            client = _session().create_client(service, region, endpoint_url=self.url, config=config, **keys)
+        self._cleanup.callback(client.close)
+        return client
+
+    def set_trail(self, account: str, region: str, state: TrailState) -> None:
+        with self._lock:
+            self._trail.set_trail((account, region), state)
+
+    def add_rule(self, account: str, region: str, pattern: Json, deliver: Callable[[Json], None]) -> None:
+        """Call `deliver` with each matching event, before the API call behind it returns."""
+        with self._lock:
+            self._trail.add_rule((account, region), pattern, deliver)
+
+    def fail(
+        self,
+        action: str,
+        code: str,
+        message: str = "",
+        *,
+        account: str | None = None,
+        region: str | None = None,
+        role: str | None = None,
+        times: int | None = None,
+        after: bool = False,
+    ) -> Fault:
+        """Fail the calls that match `action`, such as `ec2:Describe*`. With `after`, only the reply is lost.
+
+        For `sts:AssumeRole`, `account` is that of the role asked for. `role` is always the caller's.
+        """
+        fault = Fault(action, code, message, account, region, role, times, after)
+        with self._lock:
+            self._faults.append(fault)
+        return fault
+
+    def hide(self, resource_id: str, times: int) -> None:
+        """Leave the resource out of the next Describes that would have shown it."""
+        with self._lock:
+            self._ec2.lag.hide(resource_id, times)
+
+    def stale(self, action: str, times: int) -> None:
+        """Make the next replies of a Describe miss the last write that named or made a resource of its kind."""
+        with self._lock:
+            self._ec2.lag.stale(action.removeprefix("ec2:"), times)
+
+    def next_outside_addresses(self, first: str, second: str) -> None:
+        """Set the outside addresses of the next VPN's tunnels, in the requested order."""
+        with self._lock:
+            self._ec2.world.next_outside = IPv4Address(first), IPv4Address(second)
+
+    def set_tunnels(self, vpn_id: str, first: bool, second: bool) -> None:
+        """Bring each tunnel up or down, in the requested order."""
+        with self._lock:
+            for tunnel, up in zip(self._ec2.world.vpn(vpn_id).tunnels, (first, second), strict=True):
+                tunnel.set_up(up, self.clock.now())
+
+    def set_vpn_state(self, vpn_id: str, state: str) -> None:
+        """Hold the VPN in a state until this is called again, or the VPN is modified or deleted."""
+        with self._lock:
+            self._ec2.world.vpn(vpn_id).life.hold(state, self.clock.now())

@@ -1,0 +1,153 @@
+"""The path of one API call: who asks, what fails on purpose, who answers, and what is logged."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import moto_host, records, wire
+from .clock import Clock
+from .ec2 import Ec2
+from .errors import AwsError
+from .faults import Fault
+from .functions import Function, invoke
+from .identity import Sts
+from .server import HttpRequest, Reply
+from .switches import Switches
+from .trail import CloudTrail
+from .wire import Json, Request
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Call:
+    principal: str
+    """The ARN of the role or the user."""
+    account: str
+    region: str
+    service: str
+    action: str
+    params: Json
+    error: str | None
+    """The code that the caller got."""
+
+
+class Front:
+    """The state of one cloud and the answers to its API. `Cloud` adds the server and the controls."""
+
+    def __init__(self, clock: Clock, switches: Switches) -> None:
+        self.clock = clock
+        self.switches = switches
+        self.lose: Callable[[Json], bool] = lambda record: False
+        """True for a record that EventBridge drops and history keeps."""
+        self.unlogged: Callable[[Json], bool] = lambda record: False
+        """True for a record that is never written."""
+        self.functions: dict[str, Function] = {}
+        self._lock = threading.RLock()
+        self._stopping = threading.Event()
+        self._sts = Sts()
+        self._empty()
+
+    def _empty(self) -> None:
+        self.calls: list[Call] = []
+        self._faults: list[Fault] = []
+        self._failed_deliveries: list[Exception] = []
+        self._trail = CloudTrail(self.clock, lambda: self.switches)
+        self._ec2 = Ec2(self.clock, lambda: self.switches)
+
+    def _answer(self, http: HttpRequest) -> Reply:
+        try:
+            with self._lock:
+                request = wire.parse(http, self._sts.identify)
+            return self._call(request)
+        except AwsError as error:
+            return wire.failure(http, error)
+        except Exception as error:
+            logger.exception("The sandbox failed on a call")
+            return wire.failure(http, AwsError("InternalError", f"The sandbox failed: {error!r}"))
+
+    def _call(self, request: Request) -> Reply:
+        with self._lock:
+            fault = next((fault for fault in self._faults if fault.strikes(request)), None)
+        injected = AwsError(fault.code, fault.message) if fault else None
+        refusal = None if fault and fault.after else injected
+        deliveries: list[Callable[[], None]] = []
+        try:
+            if request.service == "ec2":
+                reply = self._call_ec2(request, refusal, deliveries)
+            elif refusal:
+                raise refusal
+            else:
+                reply = self._call_other(request)
+        except AwsError as error:
+            reply = wire.failure(request.http, error)
+        if injected:
+            reply = wire.failure(request.http, injected)
+        caller, code = request.caller, wire.error_code(request, reply)
+        self.calls.append(
+            Call(
+                caller.principal, caller.account, request.region, request.service, request.action, request.params, code
+            )
+        )
+        for deliver in deliveries:
+            try:
+                deliver()
+            except Exception as error:
+                # A rule's target cannot fail the call that fired it. Cloud.stop raises these.
+                logger.exception("A rule's target failed")
+                self._failed_deliveries.append(error)
+        return reply
+
+    def _call_ec2(self, request: Request, refusal: AwsError | None, deliveries: list[Callable[[], None]]) -> Reply:
+        with self._lock:
+            try:
+                if refusal:
+                    raise refusal
+                result = self._ec2.call(request)
+            except AwsError as error:
+                deliveries += self._record(request, error)
+                raise
+            deliveries += self._record(request, result)
+            return wire.success(request, result)
+
+    def _call_other(self, request: Request) -> Reply:
+        if request.service == "lambda":
+            return invoke(self.functions, request)
+        if request.action == "ReceiveMessage":
+            return self._long_poll(request)
+        with self._lock:
+            if request.service == "sts":
+                return wire.success(request, self._sts.call(request.caller, request.action, request.params))
+            if request.service == "cloudtrail":
+                place = request.caller.account, request.region
+                return wire.success(request, self._trail.call(place, request.action, request.params))
+            return moto_host.forward(request)
+
+    def _long_poll(self, request: Request) -> Reply:
+        # The wait is in real time: it is another thread that will send a message or move the clock.
+        deadline = time.monotonic() + request.params.get("WaitTimeSeconds", 0)
+        while True:
+            with self._lock:
+                reply = moto_host.forward(request)
+            done = reply.status != 200 or b"ReceiptHandle" in reply.body or time.monotonic() >= deadline
+            if done or self._stopping.wait(0.05):
+                return reply
+
+    def _record(self, request: Request, outcome: Json | AwsError) -> list[Callable[[], None]]:
+        if request.action not in records.LOGGED:
+            return []
+        written = [records.write(request, outcome, self.clock.now(), self.switches)]
+        accepted = request.action == "AcceptVpcPeeringConnection" and self.switches.requester_gets_accept_record
+        if accepted and not isinstance(outcome, AwsError):
+            requester = outcome["VpcPeeringConnection"]["RequesterVpcInfo"]
+            if (requester["OwnerId"], requester["Region"]) != (request.caller.account, request.region):
+                written.append(records.copy_for(written[0], requester["OwnerId"], requester["Region"]))
+        deliveries = []
+        for record in written:
+            if not self.unlogged(record):
+                self._trail.log(record)
+                if not self.lose(record):
+                    deliveries += self._trail.deliveries(record)
+        return deliveries

@@ -1,0 +1,70 @@
+"""Stock moto, in this process, on the cloud's clock."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any
+from unittest.mock import patch
+
+from moto.core.base_backend import BackendDict
+from moto.core.config import default_user_config
+from moto.core.model_instances import reset_model_data
+from moto.ec2.models.core import TaggedEC2Resource
+from moto.moto_server.werkzeug_app import create_backend_app
+from moto.sqs.models import SQSBackend
+from werkzeug.test import run_wsgi_app
+
+from .clock import Clock
+from .errors import not_modelled
+from .server import Reply
+from .wire import Request, environ
+
+_receive_message = SQSBackend.receive_message
+
+
+def _receive_at_once(backend: SQSBackend, queue: str, count: int, _wait: int, *args: Any, **kwargs: Any) -> Any:
+    # moto's long poll would hold the cloud's lock, and for ever on a clock that stands still. The front polls instead.
+    return _receive_message(backend, queue, count, 0, *args, **kwargs)
+
+
+def _own_tags(resource: Any) -> list[dict[str, str]]:
+    # moto searches all of a Region's tags for each resource, which makes a Describe quadratic.
+    return [{"key": key, "value": value} for key, value in resource.ec2_backend.tags.get(resource.id, {}).items()]
+
+
+@contextmanager
+def running(clock: Clock) -> Iterator[None]:
+    """An empty moto that follows `clock` and leaves Docker alone."""
+    os.environ["MOTO_EC2_LOAD_DEFAULT_AMIS"] = "false"
+    BackendDict.reset()
+    reset_model_data()
+    with (
+        patch.dict(default_user_config, {"lambda": {"use_docker": False}, "batch": {"use_docker": False}}),
+        patch("moto.core.utils.utcnow", lambda: clock.now().replace(tzinfo=None)),
+        patch.object(SQSBackend, "receive_message", _receive_at_once),
+        patch.object(TaggedEC2Resource, "get_tags", _own_tags),
+    ):
+        yield
+
+
+# One application for each service. moto's dispatcher would also serve its control API and instance metadata.
+_application = cache(create_backend_app)
+
+
+def forward(request: Request) -> Reply:
+    # moto would send real HTTP requests for these two.
+    if request.action == "Subscribe" and request.params.get("Protocol") in ("http", "https"):
+        raise not_modelled("HTTP subscriptions")
+    if request.action == "CreateApiDestination":
+        raise not_modelled("API destinations")
+    # moto prefers a Region named in the user agent to the one that was signed.
+    headers = {**request.http.headers, "x-moto-account-id": request.caller.account, "user-agent": ""}
+    try:
+        body, status, reply_headers = run_wsgi_app(
+            _application(request.service), environ(replace(request.http, headers=headers)), buffered=True
+        )
+    except NotImplementedError as error:
+        raise not_modelled(f"this use of {request.service}:{request.action}: {error}") from error
+    return Reply(int(status.split()[0]), b"".join(body), dict(reply_headers))

@@ -1,0 +1,83 @@
+"""EventBridge's pattern matching. moto's never looks into arrays of objects."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+
+def matches(pattern: Mapping[str, Any], event: Mapping[str, Any]) -> bool:
+    """Whether a rule with this pattern fires. An operator that is not modelled raises ValueError."""
+    validate(pattern)
+    return _fits(pattern, event, [event])
+
+
+def validate(pattern: Mapping[str, Any]) -> None:
+    if not pattern:
+        raise ValueError("an event pattern cannot hold an empty object")
+    for key, wanted in pattern.items():
+        if isinstance(wanted, Mapping):
+            validate(wanted)
+        elif not isinstance(wanted, list | tuple) or not wanted:
+            raise ValueError(f"{key} must be an object or an array with something in it")
+        elif key == "$or":
+            if len(wanted) < 2:
+                raise ValueError("$or needs at least two alternatives")
+            for alternative in wanted:
+                validate(alternative)
+        else:
+            for test in wanted:
+                _accepts(test, "")
+
+
+def _fits(pattern: Mapping[str, Any], node: Mapping[str, Any], peers: list[Mapping[str, Any]]) -> bool:
+    """Values must fit within one element of an array, but a field is absent only if none of its `peers` has it."""
+    for key, wanted in pattern.items():
+        values = list(_flatten([node.get(key, [])]))
+        everywhere = list(_flatten(peer.get(key, []) for peer in peers))
+        if key == "$or":
+            fits = any(_fits(alternative, node, peers) for alternative in wanted)
+        elif isinstance(wanted, Mapping):
+            fits = any(_fits(wanted, child, _objects(everywhere)) for child in _objects(values) or [{}])
+        elif {"exists": False} in wanted and not _leaves(everywhere):
+            fits = True
+        else:
+            fits = any(_accepts(test, leaf) for test in wanted for leaf in _leaves(values))
+        if not fits:
+            return False
+    return True
+
+
+def _flatten(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, list):
+            yield from _flatten(value)
+        else:
+            yield value
+
+
+def _objects(values: list[Any]) -> list[Mapping[str, Any]]:
+    return [value for value in values if isinstance(value, Mapping)]
+
+
+def _leaves(values: list[Any]) -> list[Any]:
+    return [value for value in values if not isinstance(value, Mapping)]
+
+
+def _accepts(test: Any, leaf: Any) -> bool:
+    if not isinstance(test, Mapping):
+        # In Python, True equals 1.
+        return bool(test == leaf) and isinstance(test, bool) == isinstance(leaf, bool)
+    if len(test) == 1:
+        match test:
+            case {"exists": bool(exists)}:
+                return exists
+            case {"prefix": str(prefix)}:
+                return isinstance(leaf, str) and leaf.startswith(prefix)
+            case {"suffix": str(suffix)}:
+                return isinstance(leaf, str) and leaf.endswith(suffix)
+            case {"anything-but": {"prefix": [*prefixes]}}:
+                return not any(_accepts({"prefix": prefix}, leaf) for prefix in prefixes)
+            case {"anything-but": [*unwanted]}:
+                return not any(_accepts(one, leaf) for one in unwanted)
+            case {"anything-but": unwanted}:
+                return not _accepts(unwanted, leaf)
+    raise ValueError(f"the sandbox does not model the pattern operator {test!r}")
