@@ -1,0 +1,100 @@
+"""Where each card goes: columns from left to right, one drawing for each connected part of the network.
+
+Cards keep their size however many there are. A large network scrolls instead of shrinking.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from fast_sugiyama import from_edges
+
+from vpcmend.model.finding import worst_first
+from vpcmend_cli.output.graph import Card, Graph
+
+WIDTH, HEIGHT = 196, 92  # of a card, in CSS pixels
+COLUMN, ROW = WIDTH + 40, HEIGHT + 14
+
+
+@dataclass(frozen=True)
+class Placed:
+    card: Card
+    x: int
+    y: int
+
+
+@dataclass(frozen=True)
+class Wire:
+    left: Placed
+    right: Placed
+
+    @property
+    def working(self) -> bool:
+        return self.left.card.working and self.right.card.working
+
+    @property
+    def path(self) -> str:
+        x1, y1, x2, y2 = self.left.x + WIDTH, self.left.y + HEIGHT // 2, self.right.x, self.right.y + HEIGHT // 2
+        middle = (x1 + x2) // 2
+        return f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}"
+
+
+@dataclass(frozen=True)
+class Drawing:
+    cards: list[Placed]
+    wires: list[Wire]
+
+    @property
+    def width(self) -> int:
+        return max(placed.x for placed in self.cards) + WIDTH
+
+    @property
+    def height(self) -> int:
+        return max(placed.y for placed in self.cards) + HEIGHT
+
+
+def lay_out(graph: Graph) -> list[Drawing]:
+    """The parts that have findings come first, worst first; then the others, largest first."""
+    neighbours: dict[str, list[str]] = defaultdict(list)
+    for one, other in sorted(graph.links):
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    drawings = []
+    done: set[str] = set()
+    # Each part grows from its busiest card, or from its customer gateways: the data centre is then on the left.
+    for start in sorted(graph.cards, key=lambda key: (-len(neighbours[key]), graph.cards[key].kind != "vpc", key)):
+        if start not in done:
+            part = _distances([start], neighbours)
+            done.update(part)
+            outside = [key for key in part if graph.cards[key].kind == "cgw"]
+            drawings.append(_draw(graph, _distances(outside, neighbours) if outside else part, neighbours))
+    return sorted(drawings, key=_urgency)
+
+
+def _distances(starts: list[str], neighbours: dict[str, list[str]]) -> dict[str, int]:
+    distance = dict.fromkeys(starts, 0)
+    queue = list(starts)
+    for key in queue:
+        for other in neighbours[key]:
+            if other not in distance:
+                distance[other] = distance[key] + 1
+                queue.append(other)
+    return distance
+
+
+def _draw(graph: Graph, distance: dict[str, int], neighbours: dict[str, list[str]]) -> Drawing:
+    # Every link joins a VPC or a VPN to a peering or a gateway, so its ends are never equally far from the start.
+    # Pointing each link away from the start therefore keeps every wire between two adjacent columns.
+    keys = list(distance)
+    number = {key: index for index, key in enumerate(keys)}  # the library's order of text keys differs by process
+    edges = [(number[a], number[b]) for a in keys for b in neighbours[a] if distance[a] < distance[b]]
+    if not edges:
+        return Drawing([Placed(graph.cards[keys[0]], 0, 0)], [])
+    heights = {int(node): along for node, (along, _) in from_edges(edges, vertex_spacing=ROW).to_dict().items()}
+    top = min(heights.values())
+    placed = [Placed(graph.cards[key], distance[key] * COLUMN, round(heights[number[key]] - top)) for key in keys]
+    return Drawing(placed, [Wire(placed[a], placed[b]) for a, b in edges])
+
+
+def _urgency(drawing: Drawing) -> tuple[bool, tuple[int, int], int]:
+    marks = [worst_first(finding)[:2] for placed in drawing.cards for finding in placed.card.findings]
+    return not marks, min(marks, default=(0, 0)), -len(drawing.cards)

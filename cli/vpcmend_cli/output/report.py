@@ -1,0 +1,64 @@
+"""The report: one page that loads nothing from the network."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from vpcmend.model.finding import Finding
+from vpcmend.model.network import Network
+from vpcmend.model.text import counted, listed, plain, stamp
+from vpcmend.notices.links import console_link
+from vpcmend.notices.prose import blocks
+from vpcmend_cli.output import layout
+from vpcmend_cli.output.graph import Graph, graph_of
+from vpcmend_cli.output.summary import tally, whereabouts
+from vpcmend_cli.output.timeline import Moment, timeline_of
+
+
+def page(findings: Sequence[Finding], networks: Sequence[Network], timelines: Mapping[str, Sequence[Moment]]) -> str:
+    """`findings` are worst first."""
+    templates = Environment(
+        loader=PackageLoader("vpcmend_cli.output"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "plain": plain,
+        "stamp": stamp,
+        "blocks": blocks,
+        "console_link": console_link,
+        "whereabouts": whereabouts,
+        "timeline": lambda finding: timeline_of(finding, timelines),
+    }
+    graph = graph_of(networks, findings)
+    script = _asset("report.js")
+    html = templates.get_template("report.html").render(
+        findings=findings,
+        tally=tally(findings),
+        census=_census(graph, networks),
+        drawings=layout.lay_out(graph),
+        card_size=(layout.WIDTH, layout.HEIGHT),
+        homes={finding.id: card.id for card in graph.cards.values() for finding in card.findings},
+        style=_asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return html.encode("ascii", "xmlcharrefreplace").decode() + "\n"
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("vpcmend_cli.output").joinpath("templates", name).read_text("ascii"))
+
+
+def _census(graph: Graph, networks: Sequence[Network]) -> str:
+    kinds = Counter(card.kind for card in graph.cards.values())
+    things = (counted(kinds[kind], noun) for kind, noun in (("vpc", "VPC"), ("pcx", "peering"), ("vpn", "VPN")))
+    accounts, regions = {n.place.account for n in networks}, {n.place.region for n in networks}
+    return f"{listed(things)}, seen from {counted(len(accounts), 'account')} and {counted(len(regions), 'Region')}"
