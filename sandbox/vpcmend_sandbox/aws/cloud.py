@@ -147,7 +147,7 @@ class Cloud(Front):
 
         For `sts:AssumeRole`, `account` is that of the role asked for. `role` is always the caller's.
         """
-        fault = Fault(action, code, message, account, region, role, times, after)
+        fault = Fault(action, code, message or "A fault injected in the sandbox", account, region, role, times, after)
         with self._lock:
             self._faults.append(fault)
         return fault

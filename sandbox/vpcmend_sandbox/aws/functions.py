@@ -32,7 +32,7 @@ def invoke(functions: Mapping[str, Function], request: Request) -> Reply:
     headers = {"Content-Type": "application/json", "X-Amz-Executed-Version": "$LATEST"}
     try:
         body = json.dumps(functions[name](payload))
-    except Exception as error:  # noqa: BLE001 - Lambda reports whatever a function raises
+    except Exception as error:
         if kind == "Event":
             logger.exception("The function %s failed, and its caller is not waiting to hear", name)
         headers["X-Amz-Function-Error"] = "Unhandled"

@@ -11,9 +11,10 @@ from unittest.mock import patch
 from moto.core.base_backend import BackendDict
 from moto.core.config import default_user_config
 from moto.core.model_instances import reset_model_data
+from moto.core.utils import unix_time_millis
 from moto.ec2.models.core import TaggedEC2Resource
 from moto.moto_server.werkzeug_app import create_backend_app
-from moto.sqs.models import SQSBackend
+from moto.sqs.models import Message, SQSBackend
 from werkzeug.test import run_wsgi_app
 
 from .clock import Clock
@@ -27,6 +28,11 @@ _receive_message = SQSBackend.receive_message
 def _receive_at_once(backend: SQSBackend, queue: str, count: int, _wait: int, *args: Any, **kwargs: Any) -> Any:
     # moto's long poll would hold the cloud's lock, and for ever on a clock that stands still. The front polls instead.
     return _receive_message(backend, queue, count, 0, *args, **kwargs)
+
+
+def _visible(message: Message) -> bool:
+    # moto waits until after the timeout, so moving the clock by exactly the timeout would not be enough.
+    return unix_time_millis() >= message.visible_at
 
 
 def _own_tags(resource: Any) -> list[dict[str, str]]:
@@ -44,6 +50,7 @@ def running(clock: Clock) -> Iterator[None]:
         patch.dict(default_user_config, {"lambda": {"use_docker": False}, "batch": {"use_docker": False}}),
         patch("moto.core.utils.utcnow", lambda: clock.now().replace(tzinfo=None)),
         patch.object(SQSBackend, "receive_message", _receive_at_once),
+        patch.object(Message, "visible", property(_visible)),
         patch.object(TaggedEC2Resource, "get_tags", _own_tags),
     ):
         yield

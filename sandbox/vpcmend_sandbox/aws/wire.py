@@ -15,7 +15,7 @@ from moto.core.parse import PROTOCOL_PARSERS, UNDEFINED, EC2QueryParser
 from moto.core.request import Request as MotoRequest
 from moto.core.request import determine_request_protocol
 from moto.core.routing import get_service_router
-from moto.core.serialize import SerializationContext, get_serializer_class
+from moto.core.serialize import EC2Serializer, SerializationContext, get_serializer_class
 from moto.core.utils import get_service_model
 from werkzeug.exceptions import HTTPException
 from werkzeug.test import EnvironBuilder
@@ -79,6 +79,15 @@ class _Ec2Parser(EC2QueryParser):
         return [element for element in elements if element is not UNDEFINED] or UNDEFINED
 
 
+class _Ec2Serializer(EC2Serializer):
+    def _serialize_type_list(self, serialized: Any, value: Any, shape: Any, key: str) -> None:
+        """moto drops empty elements, and AWS can answer with the tunnel options `[{}, {}]`."""
+        if value and all(element == {} for element in value):
+            self._default_serialize(serialized, {"item": value}, shape, key)
+        else:
+            super()._serialize_type_list(serialized, value, shape, key)
+
+
 def environ(http: HttpRequest) -> Json:
     path, _, query = http.target.partition("?")
     return EnvironBuilder(
@@ -122,7 +131,9 @@ def parse(http: HttpRequest, identify: Callable[[str], Identity]) -> Request:
 
 
 def success(request: Request, result: Json) -> Reply:
-    serializer = get_serializer_class(request.service, request.protocol)
+    serializer = (
+        _Ec2Serializer if request.protocol == "ec2" else get_serializer_class(request.service, request.protocol)
+    )
     reply = serializer(request.operation, SerializationContext(request.id)).serialize(result)
     headers = {**reply["headers"], "x-amzn-RequestId": request.id}
     return Reply(reply["status_code"], str(reply["body"]).encode(), headers)

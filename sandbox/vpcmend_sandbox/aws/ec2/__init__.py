@@ -68,6 +68,9 @@ class Ec2:
         if params.get("DryRun"):
             raise AwsError("DryRunOperation", "Request would have succeeded, but DryRun flag is set.")
         check_page_size(params, request.operation.input_shape)
+        if action == "DescribeNatGateways":
+            # The one Describe that spells it in the singular.
+            params = {"Filters" if name == "Filter" else name: value for name, value in params.items()}
         if action in _DESCRIBES:
             return self.lag.describe(_DESCRIBES[action], region, params)
         if action.startswith(("Describe", "Get", "Search")):

@@ -31,7 +31,11 @@ class Endpoint:
 
 
 def _view(region: Region, endpoint: Endpoint) -> Json:
-    name = f"{endpoint.id}.{endpoint.service.rpartition('.')[2]}.{region.name}.vpce.amazonaws.com"
+    domain = f"{endpoint.service.rpartition('.')[2]}.{region.name}.vpce.amazonaws.com"
+    # A name for the Region, and one for each interface.
+    hosts = (
+        [endpoint.id, *(f"{endpoint.id}-{one}" for one in endpoint.interfaces)] if endpoint.type == "Interface" else []
+    )
     return {
         "VpcEndpointId": endpoint.id,
         "VpcEndpointType": endpoint.type if region.switches.endpoint_type_in_describe else None,
@@ -42,7 +46,7 @@ def _view(region: Region, endpoint: Endpoint) -> Json:
         "SubnetIds": list(endpoint.interfaces),
         "NetworkInterfaceIds": list(endpoint.interfaces.values()),
         "Groups": [{"GroupId": key, "GroupName": value} for key, value in endpoint.groups.items()],
-        "DnsEntries": [{"DnsName": name, "HostedZoneId": "ZSANDBOXZONE"}] if endpoint.type == "Interface" else [],
+        "DnsEntries": [{"DnsName": f"{host}.{domain}", "HostedZoneId": "ZSANDBOXZONE"} for host in hosts],
         "RequesterManaged": False,
         "CreationTimestamp": endpoint.life.created,
         "OwnerId": region.account,
