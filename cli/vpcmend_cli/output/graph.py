@@ -37,6 +37,7 @@ class Card:
     name: str = ""
     state: str = ""
     lines: Sequence[Line] = ()
+    note: str = ""  # beside the noun
     described: bool = True  # else it is known only because something else names it
     findings: list[Finding] = field(default_factory=list)  # worst first
 
@@ -91,6 +92,9 @@ def graph_of(networks: Sequence[Network], findings: Sequence[Finding]) -> Graph:
             graph.link(vpn.id, vpn.gateway)
         for gateway, vpc_id in network.attachments:
             graph.link(gateway, vpc_id)
+            if card := graph.cards.get(vpc_id):
+                # In a large network the gateway's own card is several screens away.
+                card.note = f"{card.note}, {gateway}" if card.note else f"on {gateway}"
     for seen in views.values():
         _add_peering(graph, seen)
     _mark(graph, findings)
@@ -120,13 +124,15 @@ def _requested_order(finding: Finding) -> tuple[TunnelOption, ...]:
 
 def _vpn(vpn: Vpn, requested: Sequence[TunnelOption]) -> Card:
     if order := tunnel_map(vpn, requested):
-        tunnels = [(f"tunnel {row.requested_position}", row.outside_address) for row in order.rows]
+        tunnels = [(f"#{row.requested_position}", row.outside_address) for row in order.rows]
     else:
         # Numbering them by position is the very mistake that vpn-tunnel-order reports.
-        tunnels = [("tunnel ?", address) for address in [t.outside for t in vpn.xml] or vpn.up]
+        tunnels = [("#?", address) for address in [t.outside for t in vpn.xml] or vpn.up]
     flags = {True: ("up", "good"), False: ("down", "bad"), None: ("?", "")}
-    lines = [Line(f"{label}: {address}", *flags[vpn.up.get(address)]) for label, address in tunnels]
-    return _card(vpn, *lines or [Line("AWS shows no tunnels")])
+    lines = [Line(f"{label} {address}", *flags[vpn.up.get(address)]) for label, address in tunnels]
+    card = _card(vpn, *lines or [Line("AWS shows no tunnels")])
+    card.note = f"{sum(vpn.up.values())} of {len(vpn.up)} tunnels up" if vpn.up else ""
+    return card
 
 
 def _add_peering(graph: Graph, seen: list[tuple[Place, Peering]]) -> None:

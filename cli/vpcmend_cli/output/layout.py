@@ -12,7 +12,8 @@ from vpcmend.model.finding import worst_first
 from vpcmend_cli.output.graph import Card, Graph
 
 WIDTH, HEIGHT = 196, 92  # of a card, in CSS pixels
-COLUMN, ROW = WIDTH + 40, HEIGHT + 14
+COLUMN, ROW = WIDTH + 34, HEIGHT + 14
+LANES = (17, 11, 23, 5, 29)  # how far into the gap between two columns a long wire runs
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Placed:
 class Wire:
     left: Placed
     right: Placed
+    lane: int
 
     @property
     def working(self) -> bool:
@@ -34,8 +36,12 @@ class Wire:
     @property
     def path(self) -> str:
         x1, y1, x2, y2 = self.left.x + WIDTH, self.left.y + HEIGHT // 2, self.right.x, self.right.y + HEIGHT // 2
-        middle = (x1 + x2) // 2
-        return f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}"
+        if abs(y2 - y1) <= ROW:
+            middle = (x1 + x2) // 2
+            return f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}"
+        # The long wires of one card share a lane, so that a hub has one trunk with branches, not a smear.
+        x, bend = x1 + self.lane, ROW // 3 if y2 > y1 else -ROW // 3
+        return f"M{x1} {y1}Q{x} {y1} {x} {y1 + bend}V{y2 - bend}Q{x} {y2} {x2} {y2}"
 
 
 @dataclass(frozen=True)
@@ -89,10 +95,27 @@ def _draw(graph: Graph, distance: dict[str, int], neighbours: dict[str, list[str
     edges = [(number[a], number[b]) for a in keys for b in neighbours[a] if distance[a] < distance[b]]
     if not edges:
         return Drawing([Placed(graph.cards[keys[0]], 0, 0)], [])
-    heights = {int(node): along for node, (along, _) in from_edges(edges, vertex_spacing=ROW).to_dict().items()}
+    [(positions, *_)] = from_edges(edges, vertex_spacing=ROW)
+    heights = {int(node): along for node, (along, _) in positions}
     top = min(heights.values())
     placed = [Placed(graph.cards[key], distance[key] * COLUMN, round(heights[number[key]] - top)) for key in keys]
-    return Drawing(placed, [Wire(placed[a], placed[b]) for a, b in edges])
+    lanes = _lanes(placed, edges)
+    return Drawing(placed, [Wire(placed[a], placed[b], lanes[a]) for a, b in edges])
+
+
+def _lanes(placed: list[Placed], edges: list[tuple[int, int]]) -> dict[int, int]:
+    """A lane for each card's wires: one that is free along their whole run, else the one that is free soonest."""
+    runs: dict[int, list[int]] = defaultdict(list)
+    for a, b in edges:
+        runs[a] += [placed[a].y, placed[b].y]
+    busy_until: dict[int, dict[int, int]] = defaultdict(lambda: dict.fromkeys(LANES, 0))  # by column, then lane
+    lanes = {}
+    for a, run in sorted(runs.items(), key=lambda item: min(item[1])):
+        column = busy_until[placed[a].x]
+        waits = {lane: max(until - min(run), 0) for lane, until in column.items()}
+        lane = lanes[a] = min(waits, key=waits.__getitem__)
+        column[lane] = max(column[lane], *run)
+    return lanes
 
 
 def _urgency(drawing: Drawing) -> tuple[bool, tuple[int, int], int]:

@@ -19,7 +19,7 @@ def asff(finding: Finding, *, account: str, region: str) -> dict[str, Any]:
         "Severity": {"Label": label, "Original": finding.severity.value},
         "Types": [f"Software and Configuration Checks/VPC Networking/{finding.check}"],
     }
-    title = clip(finding.title, 256) or finding.check
+    title = clip(finding.title, 256).strip() or finding.check
     record = {
         "SchemaVersion": "2018-10-08",
         "Id": f"vpcmend/{finding.check}/{finding.id}",
@@ -53,12 +53,12 @@ def _time(time: datetime) -> str:
 
 def _resource(finding: Finding) -> dict[str, Any]:
     kind, name = typed_id(finding)
-    resource: dict[str, Any] = {"Type": kind, "Id": clip(name, 512) or finding.id}
+    resource: dict[str, Any] = {"Type": kind, "Id": clip(name, 512).strip() or finding.id}
     if finding.region:
         resource |= {"Partition": partition_of(finding.region), "Region": finding.region}
     # Not under Tags, which allows fewer characters than EC2 does in a Name.
     other = {"Account": finding.account, "Name": clip(finding.name, 1024)}
-    if other := {key: value for key, value in other.items() if value}:
+    if other := {key: value for key, value in other.items() if value.strip()}:
         resource["Details"] = {"Other": other}
     return resource
 
@@ -72,4 +72,5 @@ def _fields(finding: Finding) -> dict[str, str]:
         "vpcmend/actors": clip("; ".join(wording.parties(finding, 10)), FIELD_BYTES),
         "vpcmend/advice": excerpt(finding.advice, FIELD_BYTES),
     }
-    return {key: value for key, value in fields.items() if value}
+    # Security Hub refuses a whole finding for one blank value.
+    return {key: value for key, value in fields.items() if value.strip()}

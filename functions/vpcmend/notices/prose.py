@@ -42,7 +42,7 @@ def size(text: str) -> int:
 
 def clip(text: str, limit: int) -> str:
     """One safe line of at most `limit` bytes, which is within the limit however a service counts characters."""
-    raw = plain(text).encode()
+    raw = plain(text[: limit + 1]).encode()
     return raw.decode() if len(raw) <= limit else raw[: limit - 3].decode(errors="ignore") + "..."
 
 
