@@ -43,7 +43,7 @@ def test_a_small_network_fits_one_screen_with_its_findings_marked(browse):
         + """return {
           loaded: win.performance.getEntriesByType("resource").length,
           hidden: all(".card").filter((card) => !visible(card)).length,
-          marks: all(".mark").map((mark) => [mark.parentNode.querySelector(".name").innerText, mark.textContent.trim()]),
+          marks: all(".mark").map((a) => [a.parentNode.querySelector(".name").innerText, a.textContent.trim()]),
           command: doc.querySelector("pre").textContent,
           timeline: doc.querySelector(".finding ol").innerText,
         };""",
