@@ -1,0 +1,1 @@
+"""Judging Terraform state and plans: `read` makes the typed values of `model`, and `checks` judges them."""

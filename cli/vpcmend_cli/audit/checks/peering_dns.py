@@ -1,0 +1,109 @@
+"""Peering options that AWS will refuse: set before the acceptance, or by the other side's provider."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from vpcmend.model.finding import Severity
+from vpcmend.model.subject import Place
+from vpcmend.model.text import listed
+from vpcmend_cli.audit.model import ACCEPTER, OPTIONS, PEERING, DnsOption, Managed, PeeringPart, apart, each
+from vpcmend_cli.audit.verdict import Live, Verdict, code, located
+
+CAUSES = {
+    "too-early": ("before the peering is accepted", "AWS takes options only on an active peering"),
+    "wrong-account": ("from the other side's account", "only the account that owns a side can set its options"),
+    "wrong-region": ("from the other side's Region", "a side's options can be set only in its own Region"),
+}
+
+
+def judge(resources: Sequence[Managed], live: Live) -> Iterator[Verdict]:
+    parts = list(each(PeeringPart, resources))
+    by_peering: dict[str, list[PeeringPart]] = defaultdict(list)
+    for part in parts:
+        by_peering[part.peering].append(part)
+    # An accepter whose peering can't be told may be the one that accepts any of them.
+    unplaced = [part for part in by_peering.pop("", []) if part.type == ACCEPTER]
+    for part in parts:
+        family = by_peering.get(part.peering, [part])
+        for option in part.options:
+            causes = ["too-early"] if _too_early(part, family, unplaced) else []
+            causes += _wrong_side(part, option.side, family)
+            if option.changes and causes:
+                yield _verdict(part, option, causes, family)
+
+
+def _too_early(part: PeeringPart, family: Sequence[PeeringPart], unplaced: Sequence[PeeringPart]) -> bool:
+    # Only this plan's refresh is recent enough to say that a peering is still pending.
+    here = [other for other in family if other.file is part.file]
+    if part.auto_accept or any(other.type == PEERING and other.auto_accept for other in here):
+        return False
+    statuses = {other.status for other in here if other.status and not other.creates}
+    if statuses != {"pending-acceptance"} and not any(other.type == PEERING and other.creates for other in here):
+        return False
+    if part.type != OPTIONS:
+        return True
+    accepters = {other.address for other in (*here, *unplaced) if other.type == ACCEPTER and other.auto_accept}
+    return part.follows is not None and part.follows.isdisjoint(accepters)
+
+
+def _wrong_side(part: PeeringPart, side: str, family: Sequence[PeeringPart]) -> list[str]:
+    request = next((other for other in (part, *family) if other.type == PEERING), None)
+    accepter = next((other for other in (part, *family) if other.type == ACCEPTER), None)
+    if request:
+        owner = request.place if side == "requester" else request.peer
+    elif accepter and side == "accepter":
+        owner = accepter.place
+    elif accepter:  # Its peer_owner_id is the requester's, but its peer_region is its own.
+        owner = Place(accepter.peer.account, "")
+    else:
+        return []
+    if apart(part.place, owner):
+        other_account = owner.account and part.place.account not in ("", owner.account)
+        return ["wrong-account" if other_account else "wrong-region"]
+    if request and accepter and request.file is accepter.file is part.file:
+        # A first plan shows no account for the default credentials. Naming the peer's, and accepting through
+        # a second provider in the same Region, is how a peering across accounts is written.
+        two_accounts = request.peer.account and request.provider != accepter.provider
+        unproven = not request.place.account and request.place.region == accepter.place.region
+        if two_accounts and unproven and part.provider == (accepter if side == "requester" else request).provider:
+            return ["wrong-account"]
+    return []
+
+
+def _verdict(part: PeeringPart, option: DnsOption, causes: list[str], family: Sequence[PeeringPart]) -> Verdict:
+    side = option.side
+    here = {other.type: other for other in family if other.file is part.file}
+    accepter, owner = here.get(ACCEPTER), here.get(PEERING if side == "requester" else ACCEPTER)
+    provider = owner.provider.rpartition(":")[2] if owner and owner.provider else f"<the {side}'s provider>"
+    # Another module's resource is reached through an output, whose name only the author knows.
+    module = part.address.rpartition(f"{part.type}.")[0]
+    local = accepter.address.removeprefix(module) if accepter and accepter.address.startswith(module) else ""
+    accepted = local if local.startswith(ACCEPTER) else f"{ACCEPTER}.<name>"
+    advice = [
+        f"Remove the {side} block from {part.address}. Set it through the {side}'s own provider, after the acceptance:",
+        *code(
+            f'resource "{OPTIONS}" "{side}" {{',
+            f"  provider                  = {provider}",
+            f"  vpc_peering_connection_id = {accepted}.id",
+            f"  {side} {{",
+            f"    allow_remote_vpc_dns_resolution = {'false' if option.value is False else 'true'}",
+            "  }",
+            "}",
+        ),
+    ]
+    if "too-early" in causes and not (accepter and accepter.auto_accept):
+        advice.append("The accepter needs auto_accept = true; within one account and Region, the peering can have it.")
+    advice.append("Or leave the option out: where vpcmend is deployed, it turns DNS on once the peering is active.")
+    when = listed(CAUSES[cause][0] for cause in causes)
+    return Verdict(
+        about=part,
+        others=family,
+        resource=part.peering,
+        discriminator=side,
+        severity=Severity.LOW,
+        title=f"This plan sets a peering's {side} options {CAUSES[causes[0]][0]}",
+        detail=f"{located(part)} sets the {side}'s DNS option {when}. Expect the apply to fail there: "
+        f"{listed(CAUSES[cause][1] for cause in causes)}.",
+        advice=advice,
+        evidence={"side": side, "causes": causes},
+    )

@@ -1,0 +1,1 @@
+"""All knowledge of the formats that Terraform and OpenTofu write."""

@@ -1,0 +1,54 @@
+"""What a peering's three resource types declare, and the order in which a plan applies them."""
+
+from vpcmend_cli.audit.model import ACCEPTER, OPTIONS, PEERING, Action, DnsOption
+from vpcmend_cli.audit.read.instances import Instance
+from vpcmend_cli.audit.read.references import References, joined
+
+OPTION = "allow_remote_vpc_dns_resolution"
+LINK = "vpc_peering_connection_id"
+
+
+def peering_of(part: Instance, references: References) -> str | Instance:
+    """The peering's id, or the instance that will create it; empty where the plan doesn't show which."""
+    for _ in (OPTIONS, ACCEPTER, PEERING):  # the longest chain
+        if part.type == PEERING:
+            return part
+        if not part.after.is_unknown(LINK):
+            return part.current.text(LINK) or part.current.text("id")
+        sources = references.trace(part, LINK).unknowns
+        if len(sources) != 1 or not sources[0].instance.managed or not sources[0].instance.type.startswith(PEERING):
+            break
+        part = sources[0].instance
+    return ""
+
+
+def options(part: Instance) -> tuple[DnsOption, ...]:
+    """A state has both blocks whatever was declared, so only a plan gives any."""
+    found = []
+    for side in ("requester", "accepter"):
+        for block in part.after.blocks(side)[:1]:
+            differs = [old.data.get(OPTION) for old in part.before.blocks(side)] != [block.data.get(OPTION)]
+            # A dynamic block is missing from the configuration, and shows only by what it changes.
+            if differs or (part.block and part.block.expressions.get(side)):
+                found.append(DnsOption(side, block.flag(OPTION), differs or part.action is Action.REPLACE))
+    return tuple(found)
+
+
+def follows(part: Instance, references: References) -> frozenset[str] | None:
+    """None if it waits for anything but a VPC or a peering, since that could be whatever accepts the request."""
+    block = part.block
+    if block is None or part.type != OPTIONS:
+        return None
+    repeats = (references.mentions(part, repeat) for repeat in (block.for_each_expression, block.count_expression))
+    link = references.trace(part, LINK)
+    trace = joined([link, *(mention for mentions in repeats for mention in mentions)])
+    waits = list(block.depends_on)
+    scope = references.scopes[part.module]
+    while scope and scope.call:
+        # What a module waits for is over before the peering in that same module is even requested.
+        if not any(source.instance.address.startswith(f"{scope.address}.") for source in link.sources):
+            waits += scope.call.depends_on
+        scope = scope.parent
+    if link.opaque or trace.waits or any(not name.startswith((f"{PEERING}.", "aws_vpc.")) for name in waits):
+        return None
+    return frozenset(source.instance.address for source in trace.sources)

@@ -1,0 +1,84 @@
+"""Which account and Region a resource is in. Few say so themselves, and none that is yet to be created."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from vpcmend.model.subject import ACCOUNT_ID, REGION_NAME, Place
+from vpcmend_cli.audit.model import NOWHERE
+from vpcmend_cli.audit.read.formats import Module, Plan, Provider
+from vpcmend_cli.audit.read.instances import Instance
+
+ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([^:]*):")
+
+
+def place(account: str, region: str) -> Place:
+    return Place(account if ACCOUNT_ID.fullmatch(account) else "", region if REGION_NAME.fullmatch(region) else "")
+
+
+def configured(plan: Plan) -> dict[str, Place]:
+    """By provider configuration."""
+    if plan.configuration is None:
+        return {}
+    declared = (plan.configuration.root_module or Module()).variables
+    variables = {
+        f"var.{name}": given.value
+        for name, given in (plan.variables or {}).items()
+        if not (name in declared and declared[name].sensitive)
+    }
+    return {key: _provider(provider, variables) for key, provider in plan.configuration.provider_config.items()}
+
+
+def _provider(provider: Provider, variables: Mapping[str, Any]) -> Place:
+    def value(expression: Any) -> Any:
+        match expression:
+            case {"constant_value": constant}:
+                return constant
+            case {"references": [str(name)]} if not provider.module_address:
+                return variables.get(name)
+        return None
+
+    account = ""
+    match provider.expressions.get("assume_role"), value(provider.expressions.get("allowed_account_ids")):
+        case _, [str(only)]:
+            account = only
+        case [*_, {"role_arn": role}], _:
+            account = _in_arn(str(value(role))).account
+    return place(account, str(value(provider.expressions.get("region"))))
+
+
+def locate(instances: Sequence[Instance], providers: Mapping[str, Place]) -> dict[Instance, Place]:
+    """What a resource doesn't say comes from its provider's settings, or else from the provider's other resources."""
+    own = {instance: _own(instance) for instance in instances}
+    seen: dict[str, set[Place]] = defaultdict(set)
+    for instance, found in own.items():
+        seen[instance.provider].add(found)
+    shared = {}
+    for provider, places in seen.items():
+        agreed = Place(_only({p.account for p in places}), _only({p.region for p in places}))
+        shared[provider] = _completed(providers.get(provider, NOWHERE), agreed)
+    return {instance: _completed(found, shared[instance.provider]) for instance, found in own.items()}
+
+
+def _own(instance: Instance) -> Place:
+    if not instance.managed:  # A data source can describe something that another account shares.
+        caller = instance.type == "aws_caller_identity"
+        return place(instance.current.text("account_id"), "") if caller else NOWHERE
+    if not instance.type.startswith("aws_") or instance.type.endswith("_accepter"):
+        return place("", instance.current.text("region")) if instance.type.startswith("aws_") else NOWHERE
+    return _completed(_in_arn(instance.before.text("arn")), place("", instance.current.text("region")))
+
+
+def _in_arn(arn: str) -> Place:
+    match = ARN.match(arn)
+    return place(match[2], match[1]) if match else NOWHERE
+
+
+def _only(values: set[str]) -> str:
+    known = values - {""}
+    return known.pop() if len(known) == 1 else ""
+
+
+def _completed(first: Place, second: Place) -> Place:
+    return Place(first.account or second.account, first.region or second.region)

@@ -1,0 +1,189 @@
+"""Following an argument to the resources that it is computed from.
+
+A plan lists an expression's references but not its operators, and leaves out locals and dynamic blocks. So a trace
+gives what the value may come from, and says when part of the way was hidden.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vpcmend_cli.audit.read.formats import Call, Key, Module, Object
+from vpcmend_cli.audit.read.instances import Instance, walk
+from vpcmend_cli.inputs import MAX_DEPTH
+
+STEP = re.compile(r'([^.\[\]]+)(?:\[("(?:[^"\\]|\\.)*"|[0-9]{1,9})\])?')
+KNOWN_EARLY = ("count", "path", "terraform", "tofu")
+
+
+@dataclass(frozen=True)
+class Source:
+    instance: Instance
+    attribute: str  # empty after a splat or a computed index, where the plan doesn't say
+
+    @property
+    def unknown(self) -> bool:
+        return self.instance.after.is_unknown(self.attribute or "id")
+
+    def __str__(self) -> str:
+        return f"{self.instance.address}.{self.attribute or 'id'}"
+
+
+@dataclass(frozen=True)
+class Trace:
+    sources: tuple[Source, ...] = ()
+    opaque: bool = False
+    waits: bool = False  # it passed through an output with depends_on
+
+    @property
+    def unknowns(self) -> tuple[Source, ...]:
+        """What may give a value that is unknown until the apply; nothing where that can't be told."""
+        return () if self.opaque else tuple(source for source in self.sources if source.unknown)
+
+
+OPAQUE = Trace(opaque=True)
+
+
+def joined(traces: Iterable[Trace]) -> Trace:
+    parts = list(traces)
+    if len(parts) == 1:
+        return parts[0]
+    sources = tuple(dict.fromkeys(source for part in parts for source in part.sources))
+    return Trace(sources, any(part.opaque for part in parts), any(part.waits for part in parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """One instance of a module."""
+
+    address: str
+    module: Module
+    key: Key = None
+    call: Call | None = None
+    parent: "Scope | None" = None
+
+    def child(self, name: str, key: Key) -> "Scope | None":
+        call = self.module.module_calls.get(name)
+        if call is None or call.module is None:
+            return None
+        index = "" if key is None else f"[{json.dumps(key, ensure_ascii=False)}]"
+        return Scope(f"{self.address}{'.' if self.address else ''}module.{name}{index}", call.module, key, call, self)
+
+
+class References:
+    def __init__(self, root: Module | None, instances: Sequence[Instance]) -> None:
+        self._root = Scope("", root or Module())
+        self._blocks: dict[tuple[str, str], dict[Key, Instance]] = {}
+        self._traces: dict[tuple[str, str, Key, int], Trace] = {}
+        self.scopes = {module: self._scope(module) for module in {instance.module for instance in instances}}
+        declared = {
+            (module, block.mode == "managed", block.type, block.name): block
+            for module, scope in self.scopes.items()
+            for block in (scope.module.resources if scope else ())
+        }
+        for instance in instances:
+            instance.block = declared.get((instance.module, instance.managed, instance.type, instance.name))
+            if instance.block:
+                instance.provider = instance.block.provider_config_key
+            if instance.after.data or instance.after.unknown:
+                self._blocks.setdefault((instance.module, instance.label), {})[instance.index] = instance
+
+    def trace(self, instance: Instance, argument: str) -> Trace:
+        return joined(self.mentions(instance, instance.block.expressions.get(argument) if instance.block else None))
+
+    def mentions(self, instance: Instance, expression: Any) -> list[Trace]:
+        """One trace for each reference in one of the instance's expressions."""
+        scope = self.scopes.get(instance.module)
+        if scope is None or instance.block is None or expression is None:
+            return [OPAQUE]
+        return self._expression(scope, expression, instance.index, instance.block.for_each_expression, 0)
+
+    def _scope(self, address: str) -> Scope | None:
+        scope: Scope | None = self._root
+        for name, key in _steps(address)[1::2]:
+            scope = scope and scope.child(name, key)
+        return scope
+
+    def _expression(self, scope: Scope, expression: Any, key: Key, for_each: Object, depth: int) -> list[Trace]:
+        references = _references(expression)
+        indexed = any(reference.startswith(("count.index", "each.")) for reference in references)
+        traces = []
+        for reference in references:
+            memo = scope.address, reference, key if indexed else None, id(for_each) if "each." in reference else 0
+            if memo not in self._traces:
+                self._traces[memo] = OPAQUE  # what a cycle finds
+                if depth < MAX_DEPTH:
+                    self._traces[memo] = self._follow(scope, reference, memo[2], for_each, depth + 1)
+            traces.append(self._traces[memo])
+        return traces
+
+    def _follow(self, scope: Scope, reference: str, key: Key, for_each: Object, depth: int) -> Trace:
+        match _steps(reference):
+            case [("each", _), ("key", _)]:
+                return Trace()
+            case [(name, _), *_] if name in KNOWN_EARLY:
+                return Trace()
+            case [("each", _), _, *rest]:
+                return self._each_value(scope, for_each, key, rest[0][0] if rest else "", depth)
+            case [("var", _), (name, _), *_]:
+                if scope.parent is None or scope.call is None:
+                    return Trace()
+                given = scope.call.expressions.get(name)
+                return joined(self._expression(scope.parent, given, scope.key, scope.call.for_each_expression, depth))
+            case [("module", _), (name, index), (output_name, _), *_]:
+                child = scope.child(name, index)
+                output = child.module.outputs.get(output_name) if child else None
+                if child and output:
+                    inner = self._expression(child, output.expression, None, {}, depth)
+                    return joined([*inner, Trace(waits=bool(output.depends_on))])
+            case [("data", _), (kind, _), (name, index), *rest]:
+                return self._resource(scope, f"data.{kind}.{name}", index, key, rest)
+            case [(kind, _), (name, index), *rest]:
+                return self._resource(scope, f"{kind}.{name}", index, key, rest)
+        return OPAQUE
+
+    def _each_value(self, scope: Scope, for_each: Object, key: Key, attribute: str, depth: int) -> Trace:
+        whole = joined(self._expression(scope, for_each, None, {}, depth))
+        # With `for_each = aws_route_table.private`, each value is the instance of the same key.
+        same = [source for source in whole.sources if source.instance.index == key and not source.attribute]
+        if len(same) == 1 and len(_references(for_each)) == 1 and attribute == "id":
+            return Trace((Source(same[0].instance, attribute),), whole.opaque, whole.waits)
+        return whole
+
+    def _resource(self, scope: Scope, label: str, index: Key, key: Key, rest: Sequence[tuple[str, Key]]) -> Trace:
+        instances = self._blocks.get((scope.address, label))
+        if instances is None:  # A block with a count of 0 gives nothing; a local could give anything.
+            declared = any(label.endswith(f"{block.type}.{block.name}") for block in scope.module.resources)
+            return Trace() if declared else OPAQUE
+        if index is not None:
+            chosen = [instances[index]] if index in instances else []
+        else:
+            chosen = [instances[key]] if key in instances else list(instances.values())
+        return Trace(tuple(Source(instance, rest[0][0] if rest else "") for instance in chosen))
+
+
+def _references(expression: Any) -> list[str]:
+    """Terraform follows `a.b.id` with `a.b`, which is no second mention."""
+    found: list[str] = []
+    for node in walk(expression):
+        if isinstance(node, dict) and isinstance(listed := node.get("references"), list):
+            last = ""
+            for reference in filter(lambda item: isinstance(item, str), listed):
+                if not last.startswith((f"{reference}.", f"{reference}[")):
+                    found.append(reference)
+                last = reference
+    return found
+
+
+def _steps(address: str) -> list[tuple[str, Key]]:
+    return [(name, _key(key)) for name, key in STEP.findall(address)]
+
+
+def _key(text: str) -> Key:
+    try:
+        key: Key = json.loads(text) if text else None
+    except ValueError:  # HCL has escapes that JSON lacks. No instance matches, so nothing is concluded.
+        return text
+    return key

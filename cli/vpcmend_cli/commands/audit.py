@@ -1,0 +1,56 @@
+"""`vpcmend audit`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from vpcmend.model.finding import Severity
+from vpcmend_cli import options
+from vpcmend_cli.options import Format
+
+Paths = Annotated[
+    list[str],
+    typer.Argument(metavar="PATH...", help="States, the JSON of `terraform show -json`, folders of them, or -."),
+]
+
+
+def audit(
+    paths: Paths,
+    format: options.OutputFormat = Format.TABLE,
+    fail_on: options.FailOn = Severity.LOW,
+    checks: options.OnlyChecks = None,
+    severity: options.OnlySeverity = None,
+    statuses: options.OnlyStatuses = None,
+    accounts: options.OnlyAccounts = None,
+    regions: options.OnlyRegions = None,
+    config_file: options.ConfigFile = None,
+) -> None:
+    """Judge Terraform or OpenTofu states and plans."""
+    from vpcmend.config import load_config
+    from vpcmend.model.clock import SystemClock
+    from vpcmend.model.errors import VpcmendError
+    from vpcmend.model.text import counted, listed
+    from vpcmend_cli.audit.checks import CHECKS
+    from vpcmend_cli.audit.judging import judge
+    from vpcmend_cli.audit.read.files import load
+    from vpcmend_cli.audit.stacks import current
+    from vpcmend_cli.audit.verdict import Live
+    from vpcmend_cli.output import Filters, fails, show
+
+    if unknown := [check for check in checks or () if check not in CHECKS]:
+        raise VpcmendError(f"audit has no check named {unknown[0]}: it runs {listed(CHECKS)}")
+    config = load_config(config_file)
+    loaded = load(paths)
+    resources = current(loaded.snapshots, loaded.notes)
+    findings = judge(resources, Live(), config, SystemClock().now())
+    findings = Filters(checks, severity, statuses, accounts, regions).apply(findings)
+
+    for line in (*loaded.notes, *loaded.problems):
+        print(f"vpcmend: {line}", file=sys.stderr)
+    if loaded.snapshots:
+        plans = sum(snapshot.file.plan for snapshot in loaded.snapshots)
+        read = f"{counted(len(loaded.snapshots) - plans, 'state')} and {counted(plans, 'plan')}"
+        print(f"Read {read} from {counted(len({r.stack for r in resources}), 'stack')}.", file=sys.stderr)
+        show(findings, format)
+    raise typer.Exit(2 if loaded.problems else int(fails(findings, fail_on)))
