@@ -1,0 +1,230 @@
+"""For each watched call, the named fields that are copied out of its record. Nothing else ever leaves it."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from vpcmend.model.change import Change, NewEndpoint, NewGateway, NewPeering, NewVpn, RouteTarget, TagRemoval
+from vpcmend.model.codec import fingerprint
+from vpcmend.model.resources import Side, TunnelOption, tag_setting
+from vpcmend.model.routing import PARAMETERS
+from vpcmend.model.subject import Place, prefix_of
+from vpcmend.model.text import plain
+from vpcmend.trail.shapes import Node, ShapeError
+
+# A reader gets the Change with only its common fields set, then the request and the response.
+Reader = Callable[[Change, Node, Node], Iterator[Change]]
+
+ENDPOINT_FIELDS = (
+    "SubnetId", "SecurityGroupId", "RouteTableId", "PrivateDnsEnabled", "IpAddressType", "DnsOptions",
+    "SubnetConfiguration", "ServiceRegion",
+)  # fmt: skip
+
+
+def _tags(tags: Node) -> dict[str, str | None]:
+    return {tag_setting(tag["key"].text): tag["value"].text for tag in tags if tag["key"]}
+
+
+def _create_tags(request: Node) -> dict[str, str | None]:
+    specifications = request["tagSpecificationSet", "TagSpecification", "TagSpecifications"]
+    return {name: value for spec in specifications for name, value in _tags(spec["tags", "Tag"]).items()}
+
+
+def _ids(*nodes: Node) -> tuple[str, ...]:
+    return tuple(node.text for node in nodes if prefix_of(node.text))
+
+
+def _about(field: str, *also: str) -> Reader:
+    """A call that only names resources."""
+    return lambda call, request, _: iter(
+        [replace(call, resource=request[field].id, names=_ids(*(request[f] for f in also)))]
+    )
+
+
+def _create_gateway(call: Change, request: Node, response: Node) -> Iterator[Change]:
+    made = response["customerGateway"]
+    detail = NewGateway(
+        address=plain((made["ipAddress"] or request["ipAddress", "publicIp"]).text),
+        asn=plain((made["bgpAsnExtended"] or made["bgpAsn"] or request["bgpAsn", "bgpAsnExtended"]).text),
+        device=plain((made["deviceName"] or request["deviceName"]).text),
+    )
+    yield replace(
+        call, resource=made["customerGatewayId"].id if call.ok else "", settings=_create_tags(request), detail=detail
+    )
+
+
+def _create_vpn(call: Change, request: Node, response: Node) -> Iterator[Change]:
+    if not call.ok:
+        return
+    made = response["vpnConnection"]
+    device = (made["customerGatewayId"] or request["customerGatewayId"]).id
+    gateway = _ids(*(node[key] for node in (request, made) for key in ("vpnGatewayId", "transitGatewayId")))
+    yield replace(
+        call,
+        resource=made["vpnConnectionId"].id,
+        names=(device,),
+        settings=_create_tags(request),
+        detail=NewVpn(device, next(iter(gateway), ""), _requested_tunnels(request)),
+    )
+
+
+def _requested_tunnels(node: Node) -> tuple[TunnelOption, ...]:
+    """No logged example shows where the tunnel options sit, so take the first list that holds an inside range."""
+    children = [Node(value, key) for key, value in node.value.items()] if isinstance(node.value, dict) else []
+    for child in children:
+        tunnels = [TunnelOption(t["tunnelInsideCidr"].cidr, t["tunnelInsideIpv6Cidr"].cidr) for t in child]
+        if any(tunnel.ranges for tunnel in tunnels):
+            # The wrapped style leaves out a tunnel that has no options, but numbers those that it has.
+            second_alone = len(tunnels) == 1 and next(iter(child))["tag"].value == 2
+            return (TunnelOption(), *tunnels) if second_alone else tuple(tunnels)
+        if found := _requested_tunnels(child):
+            return found
+    return ()
+
+
+def _create_peering(call: Change, request: Node, response: Node) -> Iterator[Change]:
+    if not call.ok:
+        return
+    made = response["vpcPeeringConnection"]
+
+    def side(name: str) -> Side:
+        info = made[f"{name}VpcInfo"]
+        place = Place(info["ownerId"].account, info["region"].region if info["region"] else call.place.region)
+        return Side(name, place, plain(info["vpcId"].text))
+
+    detail = NewPeering(side("requester"), side("accepter"))
+    yield replace(call, resource=made["vpcPeeringConnectionId"].id, settings=_create_tags(request), detail=detail)
+
+
+def _peering_options(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    asked = {
+        s: request[f"{s}PeeringConnectionOptions"]["allowDnsResolutionFromRemoteVpc"] for s in ("requester", "accepter")
+    }
+    settings = {f"dns:{side}": str(value.text.lower() == "true").lower() for side, value in asked.items() if value}
+    yield replace(call, resource=request["vpcPeeringConnectionId"].id, settings=settings)
+
+
+def _tag_call(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    tags, resources = request["tagSet", "Tag", "tags"], request["resourcesSet", "ResourceId"]
+    if not resources:
+        raise ShapeError("resourcesSet is missing")
+    if call.call == "CreateTags":
+        call = replace(call, settings=_tags(tags))
+    else:
+        only_if = {tag_setting(tag["key"].text): tag["value"].text for tag in tags if tag["value"].value is not None}
+        call = replace(call, settings=dict.fromkeys(_tags(tags)), detail=TagRemoval(not _tags(tags), only_if))
+    for resource in resources:
+        yield from (replace(call, resource=found) for found in _ids(resource.unwrapped("resourceId")))
+
+
+def _route(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    ranges = request["destinationCidrBlock"] or request["destinationIpv6CidrBlock"]
+    destination = ranges.cidr or request["destinationPrefixListId"].id
+    call = replace(call, resource=request["routeTableId"].id, settings={f"route:{destination}": None})
+    if call.call == "DeleteRoute":
+        yield call
+        return
+    targets = [(p.api, plain(request[p.api].text)) for p in PARAMETERS if request[p.api]]
+    parameter, target = targets[0] if targets else ("GatewayId", "local")  # as with LocalTarget
+    yield replace(
+        call,
+        names=(target,) if prefix_of(target) else (),
+        settings={f"route:{destination}": target},
+        detail=RouteTarget(destination, parameter, target),
+    )
+
+
+def _propagation(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    settings = {f"propagation:{request['gatewayId'].id}": "on" if call.call.startswith("Enable") else None}
+    yield replace(call, resource=request["routeTableId"].id, settings=settings)
+
+
+def _create_endpoint(call: Change, request: Node, response: Node) -> Iterator[Change]:
+    values: dict[str, list[str]] = {}
+    for field in ENDPOINT_FIELDS:
+        for path, value in request[field, f"{field}s", f"{field}Set"].walk(field):
+            values.setdefault(path, []).append(value.text)
+    summary = {path: " ".join(sorted(texts)) for path, texts in values.items()}
+    if policy := request["PolicyDocument"].text:
+        summary["PolicyDocument"] = f"a policy with the hash {_policy_hash(policy)}"
+    service = request["ServiceName"] or request["ResourceConfigurationArn"] or request["ServiceNetworkArn"]
+    yield replace(
+        call,
+        resource=response["vpcEndpoint"]["vpcEndpointId"].id if call.ok else "",
+        settings=_create_tags(request) | {f"table:{table}": "on" for table in summary.get("RouteTableId", "").split()},
+        detail=NewEndpoint(
+            request["VpcId"].id, plain(service.text[:400]), plain(request["VpcEndpointType"].text) or None, summary
+        ),
+    )
+
+
+def _policy_hash(policy: str) -> str:
+    """Layout and key order are no difference."""
+    try:
+        return fingerprint(json.loads(policy))[:8]
+    except ValueError:  # AWS refused it, and the record says so
+        return fingerprint(policy)[:8]
+
+
+def _modify_endpoint(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    settings = {
+        f"table:{table.id}": value
+        for verb, value in (("Add", "on"), ("Remove", None))
+        for table in request[f"{verb}RouteTableId", f"{verb}RouteTableIds", f"{verb}RouteTableIdSet"]
+    }
+    yield replace(call, resource=request["VpcEndpointId"].id, settings=settings)
+
+
+def _delete_endpoints(call: Change, request: Node, response: Node) -> Iterator[Change]:
+    ids = request["VpcEndpointId", "VpcEndpointIds", "vpcEndpointIdSet"]
+    if not ids:
+        raise ShapeError("VpcEndpointId is missing")
+    failed = {
+        item["resourceId"].text: item["error"]["code"].text or "Unsuccessful" for item in response["unsuccessful"]
+    }
+    for endpoint in ids:
+        yield replace(call, resource=endpoint.id, error=call.error or plain(failed.get(endpoint.id, "")))
+
+
+def _associate(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    settings = {"association": request["TransitGatewayRouteTableId"].id}
+    yield replace(call, resource=request["TransitGatewayAttachmentId"].id, settings=settings)
+
+
+def _delete_attachment(call: Change, request: Node, response: Node) -> Iterator[Change]:
+    was = response["transitGatewayVpcAttachment"]
+    yield replace(
+        call, resource=request["TransitGatewayAttachmentId"].id, names=_ids(was["transitGatewayId"], was["vpcId"])
+    )
+
+
+READERS: dict[str, Reader] = {
+    "CreateCustomerGateway": _create_gateway,
+    "DeleteCustomerGateway": _about("customerGatewayId"),
+    "CreateVpnConnection": _create_vpn,
+    "ModifyVpnTunnelOptions": _about("vpnConnectionId"),
+    "DeleteVpnConnection": _about("vpnConnectionId"),
+    "CreateVpcPeeringConnection": _create_peering,
+    "AcceptVpcPeeringConnection": _about("vpcPeeringConnectionId"),
+    "RejectVpcPeeringConnection": _about("vpcPeeringConnectionId"),
+    "DeleteVpcPeeringConnection": _about("vpcPeeringConnectionId"),
+    "ModifyVpcPeeringConnectionOptions": _peering_options,
+    "CreateTags": _tag_call,
+    "DeleteTags": _tag_call,
+    "CreateRoute": _route,
+    "ReplaceRoute": _route,
+    "DeleteRoute": _route,
+    "DeleteRouteTable": _about("routeTableId"),
+    "EnableVgwRoutePropagation": _propagation,
+    "DisableVgwRoutePropagation": _propagation,
+    "CreateVpcEndpoint": _create_endpoint,
+    "ModifyVpcEndpoint": _modify_endpoint,
+    "DeleteVpcEndpoints": _delete_endpoints,
+    "AssociateTransitGatewayRouteTable": _associate,
+    "DeleteTransitGatewayVpcAttachment": _delete_attachment,
+    "DeleteTransitGateway": _about("transitGatewayId"),
+    "DeleteNatGateway": _about("natGatewayId"),
+    "DeleteEgressOnlyInternetGateway": _about("egressOnlyInternetGatewayId"),
+    "DetachInternetGateway": _about("internetGatewayId", "vpcId"),
+    "DetachVpnGateway": _about("vpnGatewayId", "vpcId"),
+}
