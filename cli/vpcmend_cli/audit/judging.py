@@ -6,7 +6,7 @@ from datetime import datetime
 
 from vpcmend.model.config import Config, Mode
 from vpcmend.model.finding import Finding, Status
-from vpcmend.model.muting import ignored, muting_rule
+from vpcmend.model.muting import IGNORE_TAG, ignored, muting_rule
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import prefix_of
 from vpcmend_cli.audit.checks import CHECKS
@@ -18,7 +18,7 @@ NO_UNITS = Scope(accounts=(), regions=())  # offline, nothing says which account
 
 def judge(resources: Sequence[Managed], live: Live, config: Config, now: datetime) -> list[Finding]:
     public = frozenset(r.id for r in resources if prefix_of(r.id) and r.id not in r.hidden)
-    tagged = [resource for resource in resources if resource.tags]
+    tagged = [resource for resource in resources if IGNORE_TAG in resource.tags]
     findings: dict[tuple[int, str, str, str], Finding] = {}
     for name, check in CHECKS.items():
         # The tag can be on the resource that a finding names, such as the table of a route.

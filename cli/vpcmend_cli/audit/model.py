@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from typing import TypeVar
 
 from vpcmend.model.resources import Tunnel, TunnelOption
 from vpcmend.model.routing import Parameter
 from vpcmend.model.subject import Place, prefix_of
+from vpcmend.model.tunnels import within
 
 NOWHERE = Place("", "")  # either half of a place is empty where the file doesn't show it
 GATEWAY, VPN, PEERING = "aws_customer_gateway", "aws_vpn_connection", "aws_vpc_peering_connection"
 ACCEPTER, OPTIONS = f"{PEERING}_accepter", f"{PEERING}_options"
 ENDPOINT = "aws_vpc_endpoint"
 ADOPTABLE = (GATEWAY, VPN, PEERING)  # creating one that exists returns the existing one
+
+inside = lru_cache(maxsize=4096)(within)  # Parsing is slow, and sites reuse the same few inside ranges.
 
 
 class Action(StrEnum):
@@ -44,7 +48,7 @@ class Cause:
     new: str = ""
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class Managed:
     """One instance of a managed resource."""
 
@@ -113,13 +117,13 @@ class Device:
     name: str
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class Gateway(Managed):
     held: Device | None = None
     wanted: Device | None = None  # by a planned create
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class VpnConnection(Managed):
     gateway: str = ""  # the customer gateway
     ranges: tuple[TunnelOption, ...] = ()  # tunnel1_inside_cidr and the like
@@ -136,7 +140,7 @@ class DnsOption:
     changes: bool  # the apply calls AWS to set it
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class PeeringPart(Managed):
     """A peering, its accepter or its options."""
 
@@ -159,14 +163,14 @@ class Target:
     declared: bool  # else it was read back from AWS
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class Route(Managed):
     table: Link = ()
     destination: str = ""
     targets: tuple[Target, ...] = ()
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class Holder(Managed):
     """A route table with its routes, or an endpoint with its route tables."""
 
@@ -175,7 +179,7 @@ class Holder(Managed):
     targets: tuple[Target, ...] = ()
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class Association(Managed):
     endpoint: Link = ()
     table: str = ""

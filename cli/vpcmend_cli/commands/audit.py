@@ -1,6 +1,9 @@
 """`vpcmend audit`."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -41,9 +44,10 @@ def audit(
     if unknown := [check for check in checks or () if check not in CHECKS]:
         raise VpcmendError(f"audit has no check named {unknown[0]}: it runs {listed(CHECKS)}")
     config = load_config(config_file)
-    loaded = load(paths)
-    resources = current(loaded.snapshots, loaded.notes)
-    findings = judge(resources, Live(), config, SystemClock().now())
+    with _no_collection():
+        loaded = load(paths)
+        resources = current(loaded.snapshots, loaded.notes)
+        findings = judge(resources, Live(), config, SystemClock().now())
     findings = Filters(checks, severity, statuses, accounts, regions).apply(findings)
 
     for line in (*loaded.notes, *loaded.problems):
@@ -54,3 +58,13 @@ def audit(
         print(f"Read {read} from {counted(len({r.stack for r in resources}), 'stack')}.", file=sys.stderr)
         show(findings, format)
     raise typer.Exit(2 if loaded.problems else int(fails(findings, fail_on)))
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """A large state is millions of objects with no cycles, which the collector would scan again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

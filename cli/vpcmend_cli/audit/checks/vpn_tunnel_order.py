@@ -6,8 +6,8 @@ from typing import Any
 
 from vpcmend.model.finding import Severity
 from vpcmend.model.resources import Tunnel, TunnelOption, Vpn
-from vpcmend.model.tunnels import tunnel_map, within
-from vpcmend_cli.audit.model import Managed, VpnConnection, each
+from vpcmend.model.tunnels import tunnel_map
+from vpcmend_cli.audit.model import Managed, VpnConnection, each, inside
 from vpcmend_cli.audit.verdict import Live, Verdict, code, located
 
 
@@ -22,7 +22,7 @@ def judge(resources: Sequence[Managed], live: Live) -> Iterator[Verdict]:
         ranges = vpn.ranges
         if not any(option.ranges for option in ranges) and actual:
             ranges = tuple(replace(option, outside="") for option in live.vpns[vpn.id].options[:2])
-        if len(ranges) == 2 and (_swapped(vpn.tunnels, ranges) or _swapped(tunnels, ranges)):
+        if len(ranges) == 2 and (_swapped(vpn.tunnels, ranges) or (actual and _swapped(tunnels, ranges))):
             yield _swap(vpn, ranges, actual or vpn.tunnels, tuple(by_outside) or vpn.xml_order)
         elif astray := [n for n, pair in enumerate(zip(vpn.tunnels, vpn.ranges, strict=True), 1) if _outside(*pair)]:
             yield _astray(vpn, astray[0])
@@ -38,12 +38,12 @@ def _pairs(tunnel: Tunnel, option: TunnelOption) -> list[tuple[str, str]]:
 
 
 def _outside(tunnel: Tunnel, option: TunnelOption) -> list[tuple[str, str]]:
-    return [pair for pair in _pairs(tunnel, option) if not within(*pair)]
+    return [pair for pair in _pairs(tunnel, option) if not inside(*pair)]
 
 
 def _swapped(tunnels: Sequence[Tunnel], ranges: Sequence[TunnelOption]) -> bool:
     return any(
-        within(address, cidr) and cidr not in own.ranges
+        inside(address, cidr) and cidr not in own.ranges
         for tunnel, own, other in zip(tunnels, ranges, reversed(ranges), strict=True)
         for address, cidr in _pairs(tunnel, other)
     )

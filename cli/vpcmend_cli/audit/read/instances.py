@@ -9,7 +9,7 @@ from vpcmend_cli.audit.model import Action
 from vpcmend_cli.audit.read.formats import Block, Key
 
 
-@dataclass
+@dataclass(slots=True)
 class Values:
     """An object's attributes. One of an unexpected type reads as absent, since providers change their schemas."""
 
@@ -81,12 +81,16 @@ class Instance:
 
     @property
     def address(self) -> str:
-        key = "" if self.index is None else f"[{json.dumps(self.index, ensure_ascii=False)}]"
-        return f"{self.module}{'.' if self.module else ''}{self.label}{key}"
+        return addressed(self.module, self.label, self.index)
 
     @property
     def current(self) -> Values:
         return self.after if self.after.data else self.before
+
+
+def addressed(module: str, label: str, key: Key) -> str:
+    index = "" if key is None else f"[{json.dumps(key, ensure_ascii=False) if isinstance(key, str) else key}]"
+    return f"{module}.{label}{index}" if module else label + index
 
 
 def walk(value: Any) -> Iterator[Any]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from vpcmend.model.subject import ACCOUNT_ID, REGION_NAME, Place
@@ -13,6 +14,7 @@ from vpcmend_cli.audit.read.instances import Instance
 ARN = re.compile(r"arn:[^:]*:[^:]*:([^:]*):([^:]*):")
 
 
+@cache
 def place(account: str, region: str) -> Place:
     return Place(account if ACCOUNT_ID.fullmatch(account) else "", region if REGION_NAME.fullmatch(region) else "")
 
@@ -65,9 +67,11 @@ def _own(instance: Instance) -> Place:
     if not instance.managed:  # A data source can describe something that another account shares.
         caller = instance.type == "aws_caller_identity"
         return place(instance.current.text("account_id"), "") if caller else NOWHERE
-    if not instance.type.startswith("aws_") or instance.type.endswith("_accepter"):
-        return place("", instance.current.text("region")) if instance.type.startswith("aws_") else NOWHERE
-    return _completed(_in_arn(instance.before.text("arn")), place("", instance.current.text("region")))
+    if not instance.type.startswith("aws_"):
+        return NOWHERE
+    # An accepter's ARN is that of the other account's resource.
+    found = NOWHERE if instance.type.endswith("_accepter") else _in_arn(instance.before.text("arn"))
+    return place(found.account, found.region or instance.current.text("region"))
 
 
 def _in_arn(arn: str) -> Place:
@@ -81,4 +85,6 @@ def _only(values: set[str]) -> str:
 
 
 def _completed(first: Place, second: Place) -> Place:
+    if first.account and first.region:
+        return first
     return Place(first.account or second.account, first.region or second.region)

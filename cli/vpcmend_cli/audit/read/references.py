@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vpcmend_cli.audit.read.formats import Call, Key, Module, Object
-from vpcmend_cli.audit.read.instances import Instance, walk
+from vpcmend_cli.audit.read.instances import Instance, addressed, walk
 from vpcmend_cli.inputs import MAX_DEPTH
 
 STEP = re.compile(r'([^.\[\]]+)(?:\[("(?:[^"\\]|\\.)*"|[0-9]{1,9})\])?')
@@ -68,8 +68,7 @@ class Scope:
         call = self.module.module_calls.get(name)
         if call is None or call.module is None:
             return None
-        index = "" if key is None else f"[{json.dumps(key, ensure_ascii=False)}]"
-        return Scope(f"{self.address}{'.' if self.address else ''}module.{name}{index}", call.module, key, call, self)
+        return Scope(addressed(self.address, f"module.{name}", key), call.module, key, call, self)
 
 
 class References:
@@ -83,7 +82,7 @@ class References:
             for module, scope in self.scopes.items()
             for block in (scope.module.resources if scope else ())
         }
-        for instance in instances:
+        for instance in instances if root else ():
             instance.block = declared.get((instance.module, instance.managed, instance.type, instance.name))
             if instance.block:
                 instance.provider = instance.block.provider_config_key

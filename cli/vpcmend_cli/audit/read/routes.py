@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from vpcmend.model.routing import PARAMETERS, Parameter
+from vpcmend.model.routing import PARAMETERS, Parameter, fits
 from vpcmend.model.subject import prefix_of
 from vpcmend_cli.audit.model import Action, Target
 from vpcmend_cli.audit.read.instances import Instance, Values
@@ -47,15 +47,18 @@ TABLES = ("aws_route_table", "aws_default_route_table")
 
 
 def destination(route: Values) -> str:
-    return next(filter(None, map(route.text, DESTINATIONS)), "")
+    for name in DESTINATIONS:
+        if route.data.get(name):
+            return route.text(name)
+    return ""
 
 
 def standalone_targets(route: Instance, references: References) -> tuple[Target, ...]:
     values, written = route.after, route.block.expressions if route.block else {}
     targets = _known(values, declared=route.block is not None or route.action is not Action.KEEP)
-    unknown = [p for p in PARAMETERS if p.terraform in written and values.is_unknown(p.terraform)]
+    unknown = [p for p in _unknown(values) if p.terraform in written]
     # A route has one target. More seem set where lookup() or try() reads a map that holds any unknown value.
-    if len(unknown) == 1 and not targets:
+    if len(unknown) == 1 and not _set(values):
         return _referenced(destination(values), unknown[0], references.trace(route, unknown[0].terraform))
     return targets
 
@@ -71,7 +74,7 @@ def inline_targets(table: Instance, references: References) -> tuple[Target, ...
             route, declared and table.action is not Action.KEEP and not _filled([route.data]) <= stored
         )
     )
-    slots = [(destination(route), p) for route in routes for p in PARAMETERS if route.is_unknown(p.terraform)]
+    slots = [(destination(route), p) for route in routes for p in _unknown(route)]
     if not slots or table.block is None:
         return known
     return known + _misplaced(slots, references.mentions(table, table.block.expressions.get("route")))
@@ -101,11 +104,20 @@ def _misplaced(slots: list[tuple[str, Parameter]], mentions: list[Trace]) -> tup
 
 
 def _known(route: Values, declared: bool) -> tuple[Target, ...]:
-    return tuple(
-        Target(destination(route), parameter, value, (prefix_of(value),), declared)
-        for parameter in PARAMETERS
-        if (value := route.text(parameter.terraform))
-    )
+    """Only those that don't fit: a large state has a hundred thousand that do."""
+    found = []
+    for parameter in _set(route):
+        if not fits(parameter, value := route.text(parameter.terraform)):
+            found.append(Target(destination(route), parameter, value, (prefix_of(value),), declared))
+    return tuple(found)
+
+
+def _set(route: Values) -> list[Parameter]:
+    return [parameter for parameter in PARAMETERS if route.data.get(parameter.terraform)]
+
+
+def _unknown(route: Values) -> list[Parameter]:
+    return [parameter for parameter in PARAMETERS if route.is_unknown(parameter.terraform)] if route.unknown else []
 
 
 def _referenced(where: str, parameter: Parameter, trace: Trace) -> tuple[Target, ...]:

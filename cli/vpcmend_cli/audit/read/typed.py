@@ -46,11 +46,12 @@ class _Reader:
                 wanted=vpns.device(instance, instance.after, references) if creates else None,
             )
         if instance.type == VPN:
-            xml = vpns.listed_tunnels(instance, self.notes)
+            ranges = vpns.ranges(instance)
+            xml = vpns.listed_tunnels(instance, ranges, self.notes)
             return model.VpnConnection(
                 **common,
                 gateway=instance.before.text("customer_gateway_id"),
-                ranges=vpns.ranges(instance),
+                ranges=ranges,
                 tunnels=vpns.tunnels(instance, xml),
                 xml_order=tuple(tunnel.outside for tunnel in xml),
             )
@@ -91,9 +92,8 @@ class _Reader:
     def _common(self, instance: Instance) -> dict[str, Any]:
         before, after, values = instance.before, instance.after, instance.current
         # The provider copies `tags` into `tags_all` without their sensitivity.
-        secret_tags = values.sensitive & {"tags", "tags_all"}
-        moments = (instance.stored, before, after) if self.file.plan else (before,)
-        return {
+        secret_tags = "tags" in values.sensitive or "tags_all" in values.sensitive
+        common = {
             "file": self.file,
             "address": instance.address,
             "type": instance.type,
@@ -105,6 +105,11 @@ class _Reader:
             "tags": {} if secret_tags else values.mapping("tags_all") | values.mapping("tags"),
             "hidden": before.hidden,
             "deposed": instance.deposed,
+            "looks": frozenset([_look(values)]),
+        }
+        if not self.file.plan:
+            return common
+        return common | {
             "imported": instance.imported,
             "previous_address": instance.previous_address,
             "creates_first": instance.creates_first,
@@ -112,7 +117,7 @@ class _Reader:
             "reason": instance.reason,
             "old_identity": _identity(instance.type, before),
             "new_identity": _identity(instance.type, after),
-            "looks": frozenset(_look(moment) for moment in moments if moment and moment.data),
+            "looks": frozenset(_look(moment) for moment in (instance.stored, before, after) if moment and moment.data),
         }
 
     def _link(self, instance: Instance, argument: str) -> Link:

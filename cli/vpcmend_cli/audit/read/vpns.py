@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.resources import Tunnel, TunnelOption
 from vpcmend.model.tunnels import read_tunnels
-from vpcmend_cli.audit.model import Device
+from vpcmend_cli.audit.model import Device, inside
 from vpcmend_cli.audit.read.instances import Instance, Values
 from vpcmend_cli.audit.read.references import References
 from vpcmend_cli.inputs import InputError
@@ -21,7 +21,12 @@ def ranges(vpn: Instance) -> tuple[TunnelOption, ...]:
     )
 
 
-def listed_tunnels(vpn: Instance, notes: list[str]) -> tuple[Tunnel, ...]:
+def listed_tunnels(vpn: Instance, declared: tuple[TunnelOption, ...], notes: list[str]) -> tuple[Tunnel, ...]:
+    """The XML is slow to parse, and adds only the IPv6 addresses and, for the map of a swap, its own order."""
+    [first, second] = declared
+    address = _checked(vpn, "tunnel1_vgw_inside_address", ip_address, "an IP address")
+    if not first.inside_v6 and not second.inside_v6 and inside(address, first.inside):
+        return ()
     xml = vpn.before.data.get("customer_gateway_configuration")
     try:
         return read_tunnels(xml) if isinstance(xml, str) and xml.lstrip().startswith("<") else ()

@@ -1,0 +1,33 @@
+import json
+
+from hypothesis import given, settings
+
+from tests.records.damage import broken
+from vpcmend_cli.records import read_records
+
+SECRET = "planted_key_8f3a"
+RECORD = {
+    "eventSource": "ec2.amazonaws.com",
+    "eventName": "CreateRoute",
+    "eventTime": "2026-03-01T10:00:00Z",
+    "requestParameters": {"key": SECRET},
+}
+ENVELOPE = {"detail-type": "AWS API Call via CloudTrail", "detail": RECORD}
+DOCUMENTS = [
+    {"Records": [RECORD, RECORD | {"eventTime": "0001-01-01T00:00:00+01:00"}]},
+    {"Events": [{"CloudTrailEvent": json.dumps(RECORD)}]},
+    {"Messages": [{"Body": json.dumps(ENVELOPE)}]},
+    [ENVELOPE, RECORD],
+]
+
+
+@settings(max_examples=500, deadline=None, derandomize=True)
+@given(data=broken(DOCUMENTS))
+def test_any_file_gives_records_or_one_clear_line(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzzed-records"
+    path.write_bytes(data)
+    reading = read_records([str(path)], {"CreateRoute"})
+    assert reading.files or reading.problems
+    assert len(reading.problems) <= 1 and len(reading.records) <= reading.read
+    assert all(problem.isprintable() and SECRET not in problem for problem in reading.problems)
+    assert all(record["eventName"] == "CreateRoute" for _, record in reading.records)
