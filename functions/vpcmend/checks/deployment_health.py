@@ -18,7 +18,19 @@ WHOLE_ACCOUNT = (Cause.NO_ROLE, Cause.SUSPENDED)
 
 
 def judge(case: Case[NoOptions]) -> Verdict:
-    for cause, actions in _refusals(case).items():
+    refusals = _refusals(case)
+    for cause in Cause:  # said outright, since silence resolves nothing while the trails can't be read
+        if cause not in refusals and (was := case.earlier(cause)):
+            yield Report(
+                discriminator=cause,
+                severity=was.severity,
+                title=was.title,
+                detail=was.detail,
+                advice=was.advice,
+                evidence=was.evidence,
+                over=True,
+            )
+    for cause, actions in refusals.items():
         if cause not in WHOLE_ACCOUNT or case.place.region == case.scope.regions[0]:
             title, advice = _wording(case, cause, listed(sorted(actions)))
             yield Report(

@@ -62,9 +62,9 @@ class Write:
 
 @dataclass(frozen=True)
 class Fix:
-    finding: str
     write: Write
     undo: Write | None = None
+    undo_request: int = 0  # the serial of the action that `undo` answers
     undone_by: str = ""
 
     @property

@@ -20,6 +20,7 @@ def tags_in(settings: Mapping[str, str | None]) -> dict[str, str | None]:
 class Resource:
     READ: ClassVar[tuple[str, ...]]  # the IAM actions that reading one takes
     KIND: ClassVar[Kind | None] = None  # set where it is a subject
+    LISTED: ClassVar[bool] = True  # whether a sweep can list them all
 
     id: str
     state: str = "available"
@@ -33,6 +34,11 @@ class Resource:
     @property
     def identity(self) -> Identity | None:
         return None
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        """Where it reaches, if that can be more than the place that lists it."""
+        return ()
 
     def states(self) -> dict[str, str]:
         """The named values whose transitions are journaled. A call's `settings` use the same names."""
@@ -122,6 +128,10 @@ class Peering(Resource):
     @property
     def sides(self) -> tuple[Side, Side]:
         return self.requester, self.accepter
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.requester.place, self.accepter.place
 
     def other(self, side: Side) -> Side:
         return self.accepter if side.name == "requester" else self.requester
@@ -215,6 +225,7 @@ class VpcDns(Resource):
     """A VPC's two DNS attributes, which can only be read one VPC at a time."""
 
     READ = ("ec2:DescribeVpcAttribute",)
+    LISTED = False
 
     hostnames: bool
     support: bool

@@ -8,6 +8,15 @@ from vpcmend.model.subject import Place
 
 
 @dataclass(frozen=True)
+class Member:
+    """An account of the organization."""
+
+    account: str
+    path: tuple[str, ...]  # the root, then each unit down to the account's own
+    suspended: bool = False
+
+
+@dataclass(frozen=True)
 class Scope:
     accounts: tuple[str, ...]
     regions: tuple[str, ...]  # the first one reports what is wrong with a whole account

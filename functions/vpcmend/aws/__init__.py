@@ -1,0 +1,1 @@
+"""Everything that talks to AWS. Replies become typed values here, once."""

@@ -1,0 +1,124 @@
+"""The table, in DynamoDB."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from vpcmend.aws.clients import Clients, error_code
+from vpcmend.model.clock import Clock
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.table import DUE, EXPIRY, FORMAT, LISTS, PARTITION_KEY, SORT_KEY, Item
+
+SHARDS = 4  # of the index of due times, which every lease writes to
+BATCH = 25
+
+
+class DynamoTable:
+    def __init__(self, clients: Clients, name: str, clock: Clock) -> None:
+        self._clients, self._name, self._clock = clients, name, clock
+
+    @property
+    def _db(self) -> Any:
+        return self._clients.get("dynamodb")
+
+    def get(self, pk: str, sk: str) -> Item | None:
+        key = {PARTITION_KEY: {"S": pk}, SORT_KEY: {"S": sk}}
+        stored = self._db.get_item(TableName=self._name, Key=key, ConsistentRead=True).get("Item")
+        return _item(stored) if stored else None
+
+    def read(self, pk: str, start: str = "") -> list[Item]:
+        found = self._query(
+            (PARTITION_KEY, pk), (SORT_KEY, "#s >= :s", start), ConsistentRead=True, ScanIndexForward=False
+        )
+        return [_item(stored) for stored in found]
+
+    def listed(self, name: str, prefix: str = "") -> list[Item]:
+        found = self._query(
+            (LISTS.partition_key, name), (LISTS.sort_key, "begins_with(#s, :s)", prefix), IndexName=LISTS.name
+        )
+        return [_item(stored) for stored in found]
+
+    def due(self, now: datetime) -> list[tuple[str, str]]:
+        found = [
+            stored
+            for shard in range(SHARDS)
+            for stored in self._query(
+                (DUE.partition_key, str(shard)), (DUE.sort_key, "#s <= :s", _time(now)), IndexName=DUE.name
+            )
+        ]
+        found.sort(key=lambda stored: stored[DUE.sort_key]["S"])
+        return [(stored[PARTITION_KEY]["S"], stored[SORT_KEY]["S"]) for stored in found]
+
+    def put(self, items: Iterable[Item]) -> None:
+        # A batch may not name a key twice.
+        writes = [{"PutRequest": {"Item": _stored(item)}} for item in {(i.pk, i.sk): i for i in items}.values()]
+        for start in range(0, len(writes), BATCH):
+            left = {self._name: writes[start : start + BATCH]}
+            for attempt in range(5):
+                if not (left := self._db.batch_write_item(RequestItems=left).get("UnprocessedItems")):
+                    break
+                self._clock.sleep(0.05 * 2**attempt)
+            else:
+                raise VpcmendError("DynamoDB is throttling writes to the table")
+
+    def swap(self, item: Item, expected: str | None) -> bool:
+        values = {":new": {"S": item.rev}} | ({} if expected is None else {":old": {"S": expected}})
+        was = f"attribute_not_exists({PARTITION_KEY})" if expected is None else "rev = :old"
+        try:
+            self._db.put_item(
+                TableName=self._name,
+                Item=_stored(item),
+                ConditionExpression=f"{was} OR rev = :new",
+                ExpressionAttributeValues=values,
+            )
+        except ClientError as error:
+            if error_code(error) != "ConditionalCheckFailedException":
+                raise
+            return False
+        return True
+
+    def _query(self, partition: tuple[str, str], sort: tuple[str, str, str], **more: object) -> list[Any]:
+        names, values, condition = {"#p": partition[0]}, {":p": {"S": partition[1]}}, "#p = :p"
+        if sort[2]:
+            names["#s"], values[":s"], condition = sort[0], {"S": sort[2]}, f"{condition} AND {sort[1]}"
+        request = {
+            "KeyConditionExpression": condition,
+            "ExpressionAttributeNames": names,
+            "ExpressionAttributeValues": values,
+        }
+        pages = self._db.get_paginator("query").paginate(TableName=self._name, **request, **more)
+        return [stored for page in pages for stored in page["Items"]]
+
+
+def _time(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def _stored(item: Item) -> dict[str, Any]:
+    text = {PARTITION_KEY: item.pk, SORT_KEY: item.sk, "body": item.body, "rev": item.rev}
+    if item.due:
+        text |= {
+            DUE.partition_key: str(zlib.crc32((item.pk + item.sk).encode()) % SHARDS),
+            DUE.sort_key: _time(item.due),
+        }
+    if item.list:
+        text[LISTS.partition_key] = item.list
+    numbers = {"format": FORMAT} | ({EXPIRY: int(item.expires.timestamp())} if item.expires else {})
+    return {name: {"S": value} for name, value in text.items()} | {name: {"N": str(n)} for name, n in numbers.items()}
+
+
+def _item(stored: Mapping[str, Any]) -> Item:
+    if (written := int(stored["format"]["N"])) > FORMAT:
+        raise VpcmendError(f"the table holds format {written}, and this release reads up to {FORMAT}: upgrade vpcmend")
+    return Item(
+        pk=stored[PARTITION_KEY]["S"],
+        sk=stored[SORT_KEY]["S"],
+        body=stored["body"]["S"],
+        rev=stored["rev"]["S"],
+        due=datetime.fromisoformat(stored[DUE.sort_key]["S"]) if DUE.sort_key in stored else None,
+        list=stored.get(LISTS.partition_key, {}).get("S", ""),
+        expires=datetime.fromtimestamp(int(stored[EXPIRY]["N"]), UTC) if EXPIRY in stored else None,
+    )

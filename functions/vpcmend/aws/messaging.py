@@ -1,0 +1,56 @@
+"""The queues, and the places to which findings are published."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vpcmend.aws.clients import Clients
+from vpcmend.model.deployment import Deployment
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.notice import Channel
+
+
+class Queues:
+    def __init__(self, clients: Clients, deployment: Deployment) -> None:
+        self._clients, self._deployment = clients, deployment
+
+    def send(self, body: str, *, bulk: bool, delay: int = 0) -> None:
+        url = self._deployment.bulk_queue if bulk else self._deployment.live_queue
+        self._clients.get("sqs").send_message(QueueUrl=url, MessageBody=body, DelaySeconds=delay)
+
+
+class Outlets:
+    def __init__(self, clients: Clients, deployment: Deployment) -> None:
+        self._clients = clients
+        self._topics = {
+            Channel.PEOPLE: deployment.people_topic,
+            Channel.PROGRAMS: deployment.programs_topic,
+            Channel.CHAT: deployment.chat_topic,
+        }
+
+    def publish(self, channel: Channel, subject: str, body: str, attributes: Mapping[str, Any]) -> None:
+        topic = self._topics[channel]
+        self._clients.get("sns").publish(TopicArn=topic, Subject=subject, Message=body, MessageAttributes=attributes)
+
+    def import_finding(self, asff: Mapping[str, Any]) -> None:
+        reply = self._clients.get("securityhub").batch_import_findings(Findings=[asff])
+        if reply["FailedCount"]:
+            failure = next(iter(reply.get("FailedFindings") or ()), {})
+            raise VpcmendError(
+                f"Security Hub refused the finding: {failure.get('ErrorCode')}: {failure.get('ErrorMessage')}"
+            )
+
+    def put_event(self, bus: str, detail_type: str, detail: str) -> None:
+        entry = {"EventBusName": bus, "Source": "vpcmend", "DetailType": detail_type, "Detail": detail}
+        reply = self._clients.get("events").put_events(Entries=[entry])
+        if reply.get("FailedEntryCount"):
+            raise VpcmendError(f"EventBridge refused the event: {reply['Entries'][0].get('ErrorCode')}")
+
+    def subscriptions(self) -> list[tuple[str, bool]]:
+        """Each subscriber of any topic, and whether it has confirmed."""
+        paginator = self._clients.get("sns").get_paginator("list_subscriptions_by_topic")
+        return [
+            (subscription["Endpoint"], subscription["SubscriptionArn"].startswith("arn:"))
+            for topic in filter(None, self._topics.values())
+            for page in paginator.paginate(TopicArn=topic)
+            for subscription in page["Subscriptions"]
+        ]

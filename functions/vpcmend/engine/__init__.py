@@ -1,0 +1,1 @@
+"""The controller: journal a change, look at its subjects, fix, and publish."""

@@ -1,0 +1,97 @@
+"""Putting the engine together from a function's environment, once for each execution environment."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+import boto3
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from vpcmend import config as configuration
+from vpcmend.aws.clients import Clients
+from vpcmend.aws.cloudtrail import History
+from vpcmend.aws.dynamodb import DynamoTable
+from vpcmend.aws.ec2 import Ec2
+from vpcmend.aws.messaging import Outlets, Queues
+from vpcmend.aws.organization import Organization
+from vpcmend.blueprint.parts import NAMESPACE, Metric
+from vpcmend.engine.runtime import Runtime
+from vpcmend.engine.store import Store
+from vpcmend.model.clock import Clock, SystemClock
+from vpcmend.model.config import Config
+from vpcmend.model.deployment import VARIABLE, Deployment
+from vpcmend.model.errors import VpcmendError
+
+
+@dataclass(frozen=True)
+class Wiring:
+    runtime: Runtime
+    logger: Logger
+    metrics: EphemeralMetrics
+
+
+# The sandbox sets this, to give each function its own role and the sandbox's clock.
+injected: ContextVar[Wiring | None] = ContextVar("wiring", default=None)
+
+
+def connect(deployment: Deployment, config: Config, session: boto3.Session, clock: Clock) -> Runtime:
+    clients = Clients(session, deployment.home, config.scope.spoke_role)
+    return Runtime(
+        config=config,
+        home=deployment.home,
+        clock=clock,
+        store=Store(DynamoTable(clients, deployment.table, clock), clock),
+        ec2=Ec2(clients),
+        history=History(clients, clock),
+        queues=Queues(clients, deployment),
+        outlets=Outlets(clients, deployment),
+        organization=Organization(clients),
+    )
+
+
+def wire(
+    deployment: Deployment, config: Config, session: boto3.Session, clock: Clock, logs: IO[str] | None = None
+) -> Wiring:
+    # Modules log to children of this logger. Its name is the package's, whatever the deployment is called.
+    logger = Logger(service="vpcmend", stream=logs)
+    logging.getLogger("botocore").setLevel(logging.WARNING)  # at DEBUG it would log replies, which hold keys
+    metrics = EphemeralMetrics(namespace=NAMESPACE, service=deployment.name)
+    runtime = connect(deployment, config, session, clock)
+
+    def measure(metric: Metric, value: float) -> None:
+        unit = MetricUnit.Seconds if metric is Metric.EVENT_TO_VERDICT else MetricUnit.Count
+        metrics.add_metric(metric.value, unit, value)
+
+    runtime.measure = measure
+    return Wiring(runtime, logger, metrics)
+
+
+@cache
+def _from_environment() -> Wiring:
+    if VARIABLE not in os.environ:
+        raise VpcmendError(f"{VARIABLE} is not set; the CDK construct sets it")
+    bundled = Path(configuration.__file__).parent.parent / configuration.BUNDLED_FILE
+    config = configuration.load_config(Path(os.environ.get(configuration.VARIABLE) or bundled))
+    return wire(Deployment.from_text(os.environ[VARIABLE]), config, boto3.Session(), SystemClock())
+
+
+@contextmanager
+def invocation(context: LambdaContext) -> Iterator[Runtime]:
+    wiring = injected.get() or _from_environment()
+    runtime = wiring.runtime
+    runtime.stop_at = runtime.now() + timedelta(milliseconds=context.get_remaining_time_in_millis())
+    wiring.logger.append_keys(function_request_id=context.aws_request_id)
+    try:
+        yield runtime
+    finally:
+        if wiring.metrics.metric_set:
+            wiring.metrics.flush_metrics()

@@ -1,0 +1,43 @@
+"""What the engine needs of the outside. `vpcmend.aws` provides it in a deployment."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Any, Protocol, TypeVar
+
+from vpcmend.model.fix import Edit
+from vpcmend.model.notice import Channel
+from vpcmend.model.resources import Resource
+from vpcmend.model.scope import Member
+from vpcmend.model.subject import Place
+
+R = TypeVar("R", bound=Resource)
+
+
+class Ec2(Protocol):
+    def describe(self, place: Place, kind: type[R], by: str = "", values: Collection[str] = ()) -> list[R]: ...
+
+    def apply(self, edit: Edit) -> None: ...
+
+
+class History(Protocol):
+    def page(
+        self, place: Place, call: str, start: datetime, end: datetime, token: str = ""
+    ) -> tuple[list[Any], str]: ...
+
+
+class Queues(Protocol):
+    def send(self, body: str, *, bulk: bool, delay: int = 0) -> None: ...
+
+
+class Outlets(Protocol):
+    def publish(self, channel: Channel, subject: str, body: str, attributes: Mapping[str, Any]) -> None: ...
+
+    def import_finding(self, asff: Mapping[str, Any]) -> None: ...
+
+    def put_event(self, bus: str, detail_type: str, detail: str) -> None: ...
+
+    def subscriptions(self) -> list[tuple[str, bool]]: ...
+
+
+class Organization(Protocol):
+    def members(self) -> list[Member]: ...
