@@ -3,7 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint requirements
+CDK_VERSION := 2.1149.0
+MINISTACK_VERSION := 1.5.33
+CDK_READY := .tools/cdk/.ready-$(CDK_VERSION)
+MINISTACK_READY := .tools/ministack/.ready-$(MINISTACK_VERSION)
+CDK := JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=20 .tools/cdk/node_modules/.bin/cdk
+CONTEXT := $(if $(CONFIG),-c 'config=$(CONFIG)')
+
+.PHONY: setup tools bundle bootstrap diff deploy destroy demo test lint requirements
 
 setup: $(READY)
 
@@ -12,10 +19,37 @@ $(READY): requirements.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -e .
 	touch $@
 
+tools: $(CDK_READY) $(MINISTACK_READY)
+
+$(CDK_READY):
+	mkdir -p .tools/cdk
+	npm install --loglevel=error --no-audit --no-fund --no-package-lock --prefix .tools/cdk aws-cdk@$(CDK_VERSION)
+	touch $@
+
+# It pins a botocore of its own, so it can't share the project's environment.
+$(MINISTACK_READY): | $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/ministack
+	$(BIN)/uv pip install --quiet --python .tools/ministack/bin/python ministack==$(MINISTACK_VERSION) boto3
+	touch $@
+
+# CONFIG=FILE names a configuration, and ARGS holds more options for CDK.
+bundle: $(READY)
+	$(BIN)/python -m vpcmend_infra.bundle $(if $(CONFIG),'$(CONFIG)')
+
+# With an empty configuration, since CDK would bootstrap every watched Region and only the hub's needs it.
+bootstrap: $(READY) $(CDK_READY)
+	$(CDK) bootstrap -c config=/dev/null $(ARGS)
+
+diff: $(READY) $(CDK_READY)
+	$(CDK) diff $(CONTEXT) $(ARGS)
+
+deploy destroy: $(READY) $(CDK_READY)
+	$(CDK) $@ --all $(CONTEXT) $(ARGS)
+
 demo: $(READY)
 	$(BIN)/vpcmend demo
 
-test: $(READY)
+test: $(READY) tools
 	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: $(READY)

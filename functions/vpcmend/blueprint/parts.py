@@ -20,6 +20,10 @@ class Function(StrEnum):
         return str(getattr(config.deployment, f"{self}_role") or f"{config.deployment.name}-{region}-{self}")
 
 
+def hub_bus(config: Config) -> str:
+    return f"{config.deployment.name}-hub"
+
+
 TIMEOUTS = {
     Function.QUEUE: timedelta(minutes=2),
     Function.TICK: timedelta(seconds=50),
@@ -30,6 +34,8 @@ VISIBILITY = 6 * TIMEOUTS[Function.QUEUE]  # as Lambda advises for an SQS event 
 RECEIVES_BEFORE_DEAD_LETTER = 5
 LIVE_BATCH = 10
 BULK_BATCH = 1  # a message there can take a whole invocation
+WORK_RETENTION = timedelta(days=7)
+DEAD_LETTER_RETENTION = timedelta(days=14)  # the longest that SQS allows
 
 NAMESPACE = "vpcmend"
 

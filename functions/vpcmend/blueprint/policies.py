@@ -5,9 +5,10 @@ from typing import Any
 
 from vpcmend.blueprint.parts import Function
 from vpcmend.blueprint.watch import Watch
-from vpcmend.model.config import Config, Mode
+from vpcmend.model.config import Config, Mode, ScopeConfig
 from vpcmend.model.resources import CustomerGateway, Peering, Vpc, Vpn
 from vpcmend.model.subject import Kind
+from vpcmend.model.table import DUE, LISTS
 
 Statement = dict[str, Any]
 
@@ -33,7 +34,7 @@ class Arns:
     live_queue: str
     bulk_queue: str
     topics: tuple[str, ...]
-    key: str  # the topics' KMS key
+    key: str  # the topics' KMS key; if it was supplied, the queues' and the table's too
 
 
 def _allow(actions: list[str], resources: list[str], **conditions: object) -> Statement:
@@ -74,9 +75,11 @@ def function_statements(function: Function, config: Config, arns: Arns) -> list[
     items = ["dynamodb:BatchWriteItem", "dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
     statements = [
         _allow(items, [arns.table]),
-        _allow(["dynamodb:Query"], [f"{arns.table}/index/*"]),
+        _allow(["dynamodb:Query"], [f"{arns.table}/index/{index.name}" for index in (DUE, LISTS)]),
         _allow(["sqs:SendMessage"], [arns.bulk_queue] + [arns.live_queue] * (function is not Function.BACKFILL)),
     ]
+    if function is Function.QUEUE or config.deployment.kms_key_arn:
+        statements.append(_allow(["kms:Decrypt", "kms:GenerateDataKey*"], [arns.key]))
     if function is Function.BACKFILL:
         return statements
     if function is Function.TICK:
@@ -86,12 +89,8 @@ def function_statements(function: Function, config: Config, arns: Arns) -> list[
     statements += [
         *network_statements(config, arns.partition),
         _allow(["sns:ListSubscriptionsByTopic", "sns:Publish"], list(arns.topics)),
-        _allow(["kms:Decrypt", "kms:GenerateDataKey*"], [arns.key]),
+        *_assume_statements(config.scope, arns.partition),
     ]
-    if config.scope.has_members:
-        holders = ["*"] if config.scope.organizational_units else config.scope.accounts
-        roles = [f"arn:{arns.partition}:iam::{holder}:role/{config.scope.spoke_role}" for holder in holders]
-        statements.append(_allow(["sts:AssumeRole"], roles))
     if notify.security_hub:
         product = f"arn:{arns.partition}:securityhub:{here}:product/{arns.account}/default"
         statements.append(_allow(["securityhub:BatchImportFindings"], [product]))
@@ -99,6 +98,27 @@ def function_statements(function: Function, config: Config, arns: Arns) -> list[
         statements.append(
             _allow(["events:PutEvents"], [f"arn:{arns.partition}:events:{here}:event-bus/{notify.event_bus}"])
         )
+    return statements
+
+
+def _assume_statements(scope: ScopeConfig, partition: str) -> list[Statement]:
+    """Accounts are named in conditions: a role ARN for each would soon pass IAM's limit on a policy's size."""
+
+    def assume(**condition: object) -> Statement:
+        return _allow(["sts:AssumeRole"], [f"arn:{partition}:iam::*:role/{scope.spoke_role}"], **condition)
+
+    statements = []
+    if scope.accounts:
+        statements.append(assume(StringEquals={"aws:ResourceAccount": list(scope.accounts)}))
+    if scope.organizational_units:
+        statements.append(assume(StringEquals={"aws:ResourceOrgID": scope.organization_id}))
+    # A StackSet can't leave out a unit, and may reach an excluded account that moves, so the role can exist there.
+    if scope.has_members and scope.exclude_accounts:
+        excluded = {"aws:ResourceAccount": list(scope.exclude_accounts)}
+        statements.append(assume(StringEquals=excluded) | {"Effect": "Deny"})
+    if scope.has_members and scope.exclude_organizational_units:
+        paths = {"aws:ResourceOrgPaths": [f"*/{unit}/*" for unit in scope.exclude_organizational_units]}
+        statements.append(assume(**{"ForAnyValue:StringLike": paths}) | {"Effect": "Deny"})
     return statements
 
 

@@ -1,0 +1,174 @@
+"""The alarms and the dashboard."""
+
+from collections.abc import Sequence
+
+from aws_cdk import Aws, Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_cloudwatch_actions as actions
+from aws_cdk import aws_sns as sns
+from constructs import Construct
+
+from vpcmend.blueprint.parts import NAMESPACE, VISIBILITY, Metric
+from vpcmend_infra.functions import Functions
+from vpcmend_infra.storage import Queues
+
+PERIOD = Duration.minutes(5)
+GAUGE_PERIOD = Duration.minutes(15)
+OPEN = {
+    "critical": (Metric.OPEN_CRITICAL, cloudwatch.Color.RED),
+    "high": (Metric.OPEN_HIGH, cloudwatch.Color.ORANGE),
+    "medium": (Metric.OPEN_MEDIUM, cloudwatch.Color.BLUE),
+    "low": (Metric.OPEN_LOW, cloudwatch.Color.GREY),
+}
+
+
+class Monitoring(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        name: str,
+        queues: Queues,
+        functions: Functions,
+        rules: Sequence[dict[str, str]],
+        topics: Sequence[sns.ITopic],
+    ) -> None:
+        super().__init__(scope, id)
+        self._name, self._topics = name, topics
+        self.alarms: list[cloudwatch.Alarm] = []
+        self._dead_letters = queues.dead_letters.metric_approximate_number_of_messages_visible(period=PERIOD)
+        self._live_age = queues.live.metric_approximate_age_of_oldest_message(period=PERIOD)
+        self._bulk_age = queues.bulk.metric_approximate_age_of_oldest_message(period=PERIOD)
+        # Whoever invokes the backfill function sees its errors, and a mistyped payload should wake nobody.
+        self._errors = _total("Function errors", [functions.queue.metric_errors(), functions.tick.metric_errors()])
+        self._add_alarms(rules)
+        self.dashboard = self._dashboard()
+
+    def _own(self, metric: Metric, statistic: str = "Sum") -> cloudwatch.Metric:
+        return cloudwatch.Metric(
+            namespace=NAMESPACE,
+            metric_name=metric.value,
+            dimensions_map={"service": self._name},
+            statistic=statistic,
+            period=PERIOD,
+        )
+
+    def _add_alarms(self, rules: Sequence[dict[str, str]]) -> None:
+        self._alarm(
+            "dead-letters",
+            "A message could not be delivered or handled. `vpcmend redrive` lists the reasons.",
+            self._dead_letters,
+        )
+        self._alarm(
+            "live-queue-age",
+            "Networking calls are waiting to be judged, so findings and fixes are late.",
+            self._live_age,
+            # One retry of one message is not a backlog.
+            threshold=VISIBILITY.total_seconds() + PERIOD.to_seconds(),
+        )
+        self._alarm(
+            "bulk-queue-age",
+            "Sweeps or a backfill have been waiting for six hours.",
+            self._bulk_age,
+            threshold=Duration.hours(6).to_seconds(),
+        )
+        self._alarm("errors", "The queue or tick function keeps crashing or timing out.", self._errors, periods=(2, 3))
+        self._alarm(
+            "unreadable-records",
+            "A watched call's CloudTrail record could not be understood, so a finding may be missed.",
+            self._own(Metric.UNREADABLE_RECORDS),
+        )
+        self._alarm(
+            "publish-failures",
+            "A channel refused a finding. It is kept, and will be sent again.",
+            self._own(Metric.PUBLISH_FAILURES),
+        )
+        self._alarm(
+            "silent-tick",
+            "No tick has finished for 15 minutes, so re-checks and sweeps have stopped.",
+            self._own(Metric.TICKS),
+            periods=(3, 3),
+            on_silence=True,
+        )
+        if rules:
+            lost = [
+                cloudwatch.Metric(
+                    namespace="AWS/Events",
+                    metric_name="InvocationsFailedToBeSentToDlq",
+                    dimensions_map=rule,
+                    statistic="Sum",
+                )
+                for rule in rules
+            ]
+            self._alarm(
+                "lost-events",
+                "EventBridge could write to neither the live queue nor the dead-letter queue.",
+                _total("Lost events", lost),
+            )
+
+    def _alarm(
+        self,
+        entry: str,
+        meaning: str,
+        metric: cloudwatch.IMetric,
+        *,
+        threshold: float = 1,
+        periods: tuple[int, int] = (1, 1),
+        on_silence: bool = False,
+    ) -> None:
+        """Raised when the metric reaches the threshold (or, `on_silence`, doesn't) in M out of N `periods`."""
+        compare, missing = cloudwatch.ComparisonOperator, cloudwatch.TreatMissingData
+        alarm = cloudwatch.Alarm(
+            self,
+            entry,
+            alarm_name=f"{self._name}-{entry}",
+            alarm_description=f"{meaning} See docs/runbook.md#{entry}",
+            metric=metric,
+            threshold=threshold,
+            datapoints_to_alarm=periods[0],
+            evaluation_periods=periods[1],
+            comparison_operator=(
+                compare.LESS_THAN_THRESHOLD if on_silence else compare.GREATER_THAN_OR_EQUAL_TO_THRESHOLD
+            ),
+            treat_missing_data=missing.BREACHING if on_silence else missing.NOT_BREACHING,
+        )
+        alarm.add_alarm_action(*map(actions.SnsAction, self._topics))
+        self.alarms.append(alarm)
+
+    def _dashboard(self) -> cloudwatch.Dashboard:
+        def graph(title: str, *metrics: cloudwatch.IMetric, stacked: bool = False) -> cloudwatch.GraphWidget:
+            axis = cloudwatch.YAxisProps(min=0, show_units=False)
+            return cloudwatch.GraphWidget(title=title, left=list(metrics), left_y_axis=axis, stacked=stacked, width=8)
+
+        open_findings = [
+            self._own(metric, "Maximum").with_(label=severity, color=color, period=GAUGE_PERIOD)
+            for severity, (metric, color) in OPEN.items()
+        ]
+        delays = [self._own(Metric.EVENT_TO_VERDICT, statistic).with_(label=statistic) for statistic in ("p50", "p99")]
+        failures = map(self._own, (Metric.FAILED_MESSAGES, Metric.UNREADABLE_RECORDS, Metric.PUBLISH_FAILURES))
+        ages = self._live_age.with_(label="live"), self._bulk_age.with_(label="bulk")
+        return cloudwatch.Dashboard(
+            self,
+            "Dashboard",
+            dashboard_name=f"{self._name}-{Aws.REGION}",  # dashboards are global
+            default_interval=Duration.days(1),
+            widgets=[
+                [cloudwatch.AlarmStatusWidget(title="Alarms", alarms=self.alarms, width=24)],
+                [
+                    graph("Open findings by severity", *open_findings, stacked=True),
+                    graph("Fixes", self._own(Metric.FIXES)),
+                    graph("Seconds from event to verdict", *delays),
+                ],
+                [
+                    graph("Queue age in seconds", *ages),
+                    graph("Dead letters", self._dead_letters),
+                    graph("Failures", self._errors, *failures),
+                ],
+            ],
+        )
+
+
+def _total(label: str, metrics: Sequence[cloudwatch.IMetric]) -> cloudwatch.MathExpression:
+    named = {f"m{number}": metric for number, metric in enumerate(metrics)}
+    return cloudwatch.MathExpression(expression=" + ".join(named), using_metrics=named, label=label, period=PERIOD)
