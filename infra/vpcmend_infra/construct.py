@@ -70,7 +70,7 @@ class Vpcmend(Construct):
             name=name,
             queues=self.queues,
             functions=self.functions,
-            rules=rules.dimensions,
+            rule=rules.main_rule,
             topics=self.channels.for_alarms,
         )
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aws_cdk import Annotations, Aws, BootstraplessSynthesizer, CfnStackSet, Environment, Stack, Stage, Token
+from aws_cdk import Annotations, Aws, CfnStackSet, Environment, LegacyStackSynthesizer, Stack, Stage, Token
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
 from aws_cdk.cloudformation_include import CfnInclude
@@ -71,7 +71,8 @@ class Hub(Construct):
             f"{self._config.deployment.name}-{region}",
             description=f"vpcmend: forwards this Region's networking calls to the hub in {hub.region}",
             env=Environment(account=None if Token.is_unresolved(hub.account) else hub.account, region=region),
-            synthesizer=BootstraplessSynthesizer(),
+            # Every other synthesizer deploys through the roles or the bucket that a bootstrap makes.
+            synthesizer=LegacyStackSynthesizer(),
         )
         stack.add_stack_dependency(hub)
         with TemporaryDirectory() as folder:

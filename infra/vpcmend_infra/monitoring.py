@@ -31,7 +31,7 @@ class Monitoring(Construct):
         name: str,
         queues: Queues,
         functions: Functions,
-        rules: Sequence[dict[str, str]],
+        rule: dict[str, str] | None,
         topics: Sequence[sns.ITopic],
     ) -> None:
         super().__init__(scope, id)
@@ -41,8 +41,8 @@ class Monitoring(Construct):
         self._live_age = queues.live.metric_approximate_age_of_oldest_message(period=PERIOD)
         self._bulk_age = queues.bulk.metric_approximate_age_of_oldest_message(period=PERIOD)
         # Whoever invokes the backfill function sees its errors, and a mistyped payload should wake nobody.
-        self._errors = _total("Function errors", [functions.queue.metric_errors(), functions.tick.metric_errors()])
-        self._add_alarms(rules)
+        self._errors = {"queue": functions.queue.metric_errors(), "tick": functions.tick.metric_errors()}
+        self._add_alarms(rule)
         self.dashboard = self._dashboard()
 
     def _own(self, metric: Metric, statistic: str = "Sum") -> cloudwatch.Metric:
@@ -54,7 +54,7 @@ class Monitoring(Construct):
             period=PERIOD,
         )
 
-    def _add_alarms(self, rules: Sequence[dict[str, str]]) -> None:
+    def _add_alarms(self, rule: dict[str, str] | None) -> None:
         self._alarm(
             "dead-letters",
             "A message could not be delivered or handled. `vpcmend redrive` lists the reasons.",
@@ -73,7 +73,8 @@ class Monitoring(Construct):
             self._bulk_age,
             threshold=Duration.hours(6).to_seconds(),
         )
-        self._alarm("errors", "The queue or tick function keeps crashing or timing out.", self._errors, periods=(2, 3))
+        for name, errors in self._errors.items():
+            self._alarm(f"{name}-errors", f"The {name} function keeps crashing or timing out.", errors, periods=(2, 3))
         self._alarm(
             "unreadable-records",
             "A watched call's CloudTrail record could not be understood, so a finding may be missed.",
@@ -91,20 +92,18 @@ class Monitoring(Construct):
             periods=(3, 3),
             on_silence=True,
         )
-        if rules:
-            lost = [
+        if rule:
+            # One rule stands for all: they share the queues, and so the policy or key that would refuse them.
+            self._alarm(
+                "lost-events",
+                "EventBridge could write to neither the live queue nor the dead-letter queue.",
                 cloudwatch.Metric(
                     namespace="AWS/Events",
                     metric_name="InvocationsFailedToBeSentToDlq",
                     dimensions_map=rule,
                     statistic="Sum",
-                )
-                for rule in rules
-            ]
-            self._alarm(
-                "lost-events",
-                "EventBridge could write to neither the live queue nor the dead-letter queue.",
-                _total("Lost events", lost),
+                    period=PERIOD,
+                ),
             )
 
     def _alarm(
@@ -147,6 +146,7 @@ class Monitoring(Construct):
         ]
         delays = [self._own(Metric.EVENT_TO_VERDICT, statistic).with_(label=statistic) for statistic in ("p50", "p99")]
         failures = map(self._own, (Metric.FAILED_MESSAGES, Metric.UNREADABLE_RECORDS, Metric.PUBLISH_FAILURES))
+        errors = [metric.with_(label=f"{name} errors") for name, metric in self._errors.items()]
         ages = self._live_age.with_(label="live"), self._bulk_age.with_(label="bulk")
         return cloudwatch.Dashboard(
             self,
@@ -163,12 +163,7 @@ class Monitoring(Construct):
                 [
                     graph("Queue age in seconds", *ages),
                     graph("Dead letters", self._dead_letters),
-                    graph("Failures", self._errors, *failures),
+                    graph("Failures", *errors, *failures),
                 ],
             ],
         )
-
-
-def _total(label: str, metrics: Sequence[cloudwatch.IMetric]) -> cloudwatch.MathExpression:
-    named = {f"m{number}": metric for number, metric in enumerate(metrics)}
-    return cloudwatch.MathExpression(expression=" + ".join(named), using_metrics=named, label=label, period=PERIOD)

@@ -18,8 +18,8 @@ class Rules(Construct):
     def __init__(self, scope: Construct, id: str, *, config: Config, queues: Queues) -> None:
         super().__init__(scope, id)
         self._config, self._queues = config, queues
-        self.dimensions: list[dict[str, str]] = []
-        """How CloudWatch names each rule that carries calls."""
+        self.main_rule: dict[str, str] | None = None
+        """CloudWatch's dimensions for the rule that carries the most calls: the hub's, if there is one."""
 
     def listen(self, bus: events.CfnEventBus | None = None) -> None:
         """Feeds the live queue from a bus, or from the default one."""
@@ -35,7 +35,8 @@ class Rules(Construct):
                 targets=[self._target("live", self._queues.live.queue_arn)],
             )
             self._admit(rule, f"{bus.name}/{name}" if bus else name, self._queues.live, self._queues.dead_letters)
-            self.dimensions.append({"RuleName": name} | ({"EventBusName": bus.name} if bus else {}))
+            if kind == "calls":
+                self.main_rule = {"RuleName": name} | ({"EventBusName": bus.name} if bus else {})
 
     def schedule(self, tick: lambda_.Function) -> None:
         name = f"{self._config.deployment.name}-tick"
