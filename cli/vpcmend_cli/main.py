@@ -6,6 +6,7 @@ import sys
 import typer
 
 from vpcmend.model.text import plain
+from vpcmend_cli.commands import acting, audit, backfill, findings, local, replay, scan, spoke, tunnels, upkeep
 
 app = typer.Typer(
     help="Finds the VPC networking calls that report success and leave something wrong.",
@@ -14,6 +15,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+for command in (
+    local.demo, local.sandbox, replay.replay, audit.audit, scan.scan, tunnels.tunnels,
+    findings.findings, findings.history, findings.report, backfill.backfill,
+    acting.mute, acting.unmute, acting.resolve, acting.undo, acting.pause, acting.resume,
+    upkeep.doctor, upkeep.redrive,
+):  # fmt: skip
+    app.command()(command)
+app.command("spoke-template")(spoke.spoke)
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from vpcmend_infra.extras import install_command
+from vpcmend.extras import install_command
 
 if not find_spec("aws_cdk"):
     raise ModuleNotFoundError(f"vpcmend_infra needs the extra cdk: {install_command('cdk')}", name="aws_cdk")

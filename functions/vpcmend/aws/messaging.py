@@ -34,7 +34,7 @@ class Outlets:
     def import_finding(self, asff: Mapping[str, Any]) -> None:
         reply = self._clients.get("securityhub").batch_import_findings(Findings=[asff])
         if reply["FailedCount"]:
-            failure = next(iter(reply.get("FailedFindings") or ()), {})
+            failure = (reply.get("FailedFindings") or [{}])[0]
             raise VpcmendError(
                 f"Security Hub refused the finding: {failure.get('ErrorCode')}: {failure.get('ErrorMessage')}"
             )

@@ -113,7 +113,7 @@ def _advice(case: Case[NoOptions], takeover: Takeover, deleted: bool) -> str:
     else:
         step = f"Make sure that the second caller's clean-up doesn't delete {case.subject.key}."
     if kind is Kind.CUSTOMER_GATEWAY:
-        cure = "Give the second gateway a distinct device name (device_name, DeviceName), or share this one through a data source."
+        cure = "Give the second gateway a distinct device name, or share this one through a data source."
     else:
         cure = "Let one stack own it, and have the other read it through a data source or an output."
     return f"{step}\n{cure} Then end this finding:\n    vpcmend resolve {finding_id(TAKEOVER, case.subject)}"

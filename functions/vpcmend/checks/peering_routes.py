@@ -38,12 +38,13 @@ def judge(case: Case[Options]) -> Verdict:
             continue
         if side.place != case.place:  # neither its records nor its sweep reach this subject
             yield LookAgain(case.now + timedelta(hours=1))
+        lacks = "routes only part of its peer through" if routes else "has no route to"
         yield Report(
             discriminator=side.name,
             severity=Severity.INFO if routes else Severity.LOW,
-            title=f"{side.vpc} " + ("routes only part of its peer through" if routes else "has no route to") + f" {peering.id}",
-            detail=f"The peering is active, but {side} doesn't send {'all of ' * bool(routes)}"
-            f"{listed(missing) if missing else 'anything'} through it, so that traffic and its replies don't reach {peer}.",
+            title=f"{side.vpc} {lacks} {peering.id}",
+            detail=f"The peering is active, but {side} doesn't send {listed(missing) if missing else 'anything'} "
+            f"through it{' in full' * bool(routes)}, so that traffic and its replies don't reach {peer}.",
             advice="If that isn't deliberate, add a route to each table whose subnets need the peer:"
             + aws(
                 side.place, "create-route", "--route-table-id", "TABLE", "--destination-cidr-block",

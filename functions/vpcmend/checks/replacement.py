@@ -109,7 +109,8 @@ def _replaced_vpn(swap: Swap) -> Report:
         f"Outside addresses before: {listed(old) if old else 'not known'}. Now: {listed(new) if new else 'not known'}. "
         + ("The old one never came up." if never_up else "The tunnels stay down until the far router is changed."),
         advice="Give the far router's owner the new addresses and keys, and guard the VPN with prevent_destroy or a "
-        f"stack policy. To see which tunnel is which:\n    vpcmend tunnels {swap.new.id} --region {swap.create.place.region}",
+        "stack policy. To see which tunnel is which:"
+        f"\n    vpcmend tunnels {swap.new.id} --region {swap.create.place.region}",
         resource=swap.new.id,
         calls=[swap.delete, swap.create],
         evidence={"replaced": swap.old.id, "old_addresses": old, "new_addresses": new, **_name(swap.new)},
@@ -162,6 +163,7 @@ def _replaced_again_and_again(case: Case[Options], kind: str, swaps: list[Swap])
             "count": len(recent),
             "replaced": [s.old.id for s in recent][-20:],
             "differences": differences,
+            "vpc": case.subject.key.partition("+")[0],
             **_name(last.new),
         },
         as_of=last.time,

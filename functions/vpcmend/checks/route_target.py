@@ -62,7 +62,8 @@ def _wrong_parameter(case: Case[Options], attempts: list[Attempt], over: bool) -
             f"The route is missing after {counted(len(attempts), 'attempt')}."
         )
     if right:
-        advice = f"Change the argument's name, and keep its value:\n    {written} -> {argument(call.actor, right.api, right.terraform)}"
+        proper = argument(call.actor, right.api, right.terraform)
+        advice = f"Change the argument's name, and keep its value:\n    {written} -> {proper}"
     else:
         advice = f"No route takes {route.target}. Set {written} to the id of {used.noun}, not of its attachment."
     return Report(

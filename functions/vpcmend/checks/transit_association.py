@@ -56,7 +56,8 @@ def judge(case: Case[Options]) -> Verdict:
         + now_uses.get(in_force, f"Its traffic follows {in_force} instead."),
         advice=advice + (step("disassociate", in_force) if in_force else "") + step("associate", asked),
         calls=failed,
-        evidence={"asked_for": asked, "in_force": in_force or None, "error": last.error},
+        evidence={"asked_for": asked, "in_force": in_force or None, "error": last.error}
+        | ({"gateway": attachment.gateway} if attachment else {}),
         as_of=last.time,
         lapses=True,
     )

@@ -56,7 +56,7 @@ def judge(case: Case[Options]) -> Verdict:
         detail=(f"Created by {create.byline}. " if create else "No create record is known. ")
         + f"{why} A router given one tunnel's inside range with the other's address and key stays down.",
         advice="Nothing is wrong in AWS. Configure the router from this map, and pair each key with its outside "
-        "address, never with its position:" + "".join(f"\n    {row}" for row in tunnels.rows),
+        "address, never with its position:" + "".join(f"\n    {line}" for row in tunnels.rows for line in row.lines()),
         calls=[create] if create else [],
         evidence={
             "tunnels": [asdict(row) for row in tunnels.rows],

@@ -84,7 +84,7 @@ def _never_up(case: Case[Options], vpn: Vpn) -> Verdict:
         severity=Severity.INFO,
         title=f"{vpn.id} has never been seen up",
         detail="Neither tunnel has been up when vpcmend looked. It is billed all the same.",
-        advice=f"Its tunnels are listed in the other order, which may be why: see the vpn-tunnel-order finding {order.id}."
+        advice=f"Its tunnels are listed in the other order, which may be why: see finding {order.id}."
         if order
         else f"Compare the far router's settings with:\n    vpcmend tunnels {vpn.id} --region {case.place.region}",
         calls=creates[:1],

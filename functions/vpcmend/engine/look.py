@@ -17,7 +17,7 @@ from vpcmend.engine.waiting import hasten, poke
 from vpcmend.engine.writing import note_refusal
 from vpcmend.model.codec import fingerprint
 from vpcmend.model.finding import Status
-from vpcmend.model.journal import Link
+from vpcmend.model.journal import Action, Link
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Kind, Place, Subject
 
@@ -103,6 +103,7 @@ class Look:
             marked=dossier.head.marked and not job,
             surveyed=job.id if job else dossier.head.surveyed,
             failures=0,
+            answered=max((action.serial for action in dossier.journal.of(Action)), default=0),
         )
         set_expiry(rt, dossier)
         return woken

@@ -62,18 +62,22 @@ def incur_duty(rt: Runtime, tracked: Tracked, hushed: bool) -> Tracked:
 
 def deliver(rt: Runtime, channel: Channel, message: Notice | Digest) -> bool:
     """False if the channel failed. That is logged and alarmed, and holds up no other channel."""
-    assert rt.outlets
     try:
-        match channel, message:
-            case Channel.SECURITY_HUB, Notice(finding=finding):
-                rt.outlets.import_finding(asff(finding, account=rt.home.account, region=rt.home.region))
-            case Channel.EVENT_BUS, Notice(news=news):
-                rt.outlets.put_event(rt.config.notify.event_bus, f"Finding {news.title()}", programs.body(message))
-            case _:
-                body = {Channel.PEOPLE: mail.body, Channel.PROGRAMS: programs.body, Channel.CHAT: chat.body}[channel]
-                rt.outlets.publish(channel, mail.subject(message), body(message), programs.attributes(message))
+        send(rt, channel, message)
     except Exception as error:  # noqa: BLE001
         log.error("publishing to %s failed, and will be tried again: %s", channel, reason(error))
         rt.measure(Metric.PUBLISH_FAILURES, 1)
         return False
     return True
+
+
+def send(rt: Runtime, channel: Channel, message: Notice | Digest) -> None:
+    assert rt.outlets
+    match channel, message:
+        case Channel.SECURITY_HUB, Notice(finding=finding):
+            rt.outlets.import_finding(asff(finding, account=rt.home.account, region=rt.home.region))
+        case Channel.EVENT_BUS, Notice(news=news):
+            rt.outlets.put_event(rt.config.notify.event_bus, f"Finding {news.title()}", programs.body(message))
+        case _:
+            body = {Channel.PEOPLE: mail.body, Channel.PROGRAMS: programs.body, Channel.CHAT: chat.body}[channel]
+            rt.outlets.publish(channel, mail.subject(message), body(message), programs.attributes(message))

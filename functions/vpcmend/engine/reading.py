@@ -62,7 +62,7 @@ class Reader:
             except Exception as error:  # noqa: BLE001 - it fails the subjects that asked, and no others
                 self.failed |= dict.fromkeys(group, error)
                 continue
-            self.world.resources |= {query: listing and listing.answer(query) for query in group}
+            self.world.resources |= {query: listing.answer(query) if listing else None for query in group}
 
     def _describe(self, place: Place, name: str, queries: Sequence[Query]) -> Listing | None:
         if not self._rt.ec2 or not self._scope.manages(place.account):

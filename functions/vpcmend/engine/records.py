@@ -25,6 +25,7 @@ class Head:
     marked: bool = False  # history brought entries, so a survey owes it a look
     surveyed: str = ""  # the last job that looked
     failures: int = 0
+    answered: int = 0  # the serial of the last operator's action that a look has taken in
 
     states: Mapping[str, State] = field(default_factory=dict)
     sightings: int = 0

@@ -60,6 +60,7 @@ def _reported(rt: Runtime, dossier: Dossier, judgement: Judgement, report: Repor
         dossier.again.append(as_of + rt.config.quiet_period)
 
     name = dossier.head.states.get("tag:Name") if not report.resource else None
+    context = {"name": name and name.value, "vpc": dossier.present and dossier.present.vpc_id}
     latest = {(call.actor.principal, call.actor.tool): call.time for call in sorted(report.calls, key=lambda c: c.time)}
     finding = Finding(
         id=key,
@@ -73,7 +74,7 @@ def _reported(rt: Runtime, dossier: Dossier, judgement: Judgement, report: Repor
         detail=report.detail,
         advice=report.advice,
         actors=tuple(Party(*actor, time) for actor, time in latest.items())[:MOST_ACTORS],
-        evidence={**({"name": name.value} if name else {}), **report.evidence},
+        evidence={**{key: value for key, value in context.items() if value}, **report.evidence},
         first_seen=was.reported.first_seen if was else min(as_of, now),
         last_changed=was.reported.last_changed if was else now,
     )

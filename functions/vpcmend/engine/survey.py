@@ -1,4 +1,4 @@
-"""Going through one account and Region: its history, then its inventory. Baseline, backfill, sweep and scan share this."""
+"""One account and Region's history, then its inventory. Baseline, backfill, sweep and scan all come here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -148,5 +148,7 @@ class Survey:
         if self.job.kind != "sweep" or head.surveyed == self.job.id:
             return head.surveyed != self.job.id
         listings = [self.listings.get(query.type) for query in head.read]
-        answers = [listing and listing.answer(query) for listing, query in zip(listings, head.read, strict=True)]
+        answers = [
+            listing.answer(query) if listing else None for listing, query in zip(listings, head.read, strict=True)
+        ]
         return head.fingerprint != answers_fingerprint(self.rt, self.scope, self.job.place, answers)

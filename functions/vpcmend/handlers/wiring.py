@@ -1,5 +1,6 @@
 """Putting the engine together from a function's environment, once for each execution environment."""
 
+import json
 import logging
 import os
 from collections.abc import Iterator
@@ -18,14 +19,9 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from vpcmend import config as configuration
 from vpcmend.aws.clients import Clients
-from vpcmend.aws.cloudtrail import History
-from vpcmend.aws.dynamodb import DynamoTable
-from vpcmend.aws.ec2 import Ec2
-from vpcmend.aws.messaging import Outlets, Queues
-from vpcmend.aws.organization import Organization
 from vpcmend.blueprint.parts import NAMESPACE, Metric
+from vpcmend.engine.connect import connect
 from vpcmend.engine.runtime import Runtime
-from vpcmend.engine.store import Store
 from vpcmend.model.clock import Clock, SystemClock
 from vpcmend.model.config import Config
 from vpcmend.model.deployment import VARIABLE, Deployment
@@ -37,35 +33,19 @@ class Wiring:
     runtime: Runtime
     logger: Logger
     metrics: EphemeralMetrics
+    out: IO[str] | None = None  # where metrics are written, if not to standard output
 
 
 # The sandbox sets this, to give each function its own role and the sandbox's clock.
 injected: ContextVar[Wiring | None] = ContextVar("wiring", default=None)
 
 
-def connect(deployment: Deployment, config: Config, session: boto3.Session, clock: Clock) -> Runtime:
-    clients = Clients(session, deployment.home, config.scope.spoke_role)
-    return Runtime(
-        config=config,
-        home=deployment.home,
-        clock=clock,
-        store=Store(DynamoTable(clients, deployment.table, clock), clock),
-        ec2=Ec2(clients),
-        history=History(clients, clock),
-        queues=Queues(clients, deployment),
-        outlets=Outlets(clients, deployment),
-        organization=Organization(clients),
-    )
-
-
-def wire(
-    deployment: Deployment, config: Config, session: boto3.Session, clock: Clock, logs: IO[str] | None = None
-) -> Wiring:
+def wire(deployment: Deployment, config: Config, session: boto3.Session, clock: Clock) -> Wiring:
     # Modules log to children of this logger. Its name is the package's, whatever the deployment is called.
-    logger = Logger(service="vpcmend", stream=logs)
+    logger = Logger(service="vpcmend")
     logging.getLogger("botocore").setLevel(logging.WARNING)  # at DEBUG it would log replies, which hold keys
     metrics = EphemeralMetrics(namespace=NAMESPACE, service=deployment.name)
-    runtime = connect(deployment, config, session, clock)
+    runtime = connect(deployment, config, Clients(session, deployment.home, config.scope.spoke_role), clock)
 
     def measure(metric: Metric, value: float) -> None:
         unit = MetricUnit.Seconds if metric is Metric.EVENT_TO_VERDICT else MetricUnit.Count
@@ -81,7 +61,9 @@ def _from_environment() -> Wiring:
         raise VpcmendError(f"{VARIABLE} is not set; the CDK construct sets it")
     bundled = Path(configuration.__file__).parent.parent / configuration.BUNDLED_FILE
     config = configuration.load_config(Path(os.environ.get(configuration.VARIABLE) or bundled))
-    return wire(Deployment.from_text(os.environ[VARIABLE]), config, boto3.Session(), SystemClock())
+    described = os.environ[VARIABLE]  # the sandbox gives a file's name, since JSON doesn't fit an env file
+    text = described if described.startswith("{") else Path(described).read_text()
+    return wire(Deployment.from_text(text), config, boto3.Session(), SystemClock())
 
 
 @contextmanager
@@ -94,4 +76,5 @@ def invocation(context: LambdaContext) -> Iterator[Runtime]:
         yield runtime
     finally:
         if wiring.metrics.metric_set:
-            wiring.metrics.flush_metrics()
+            print(json.dumps(wiring.metrics.serialize_metric_set()), file=wiring.out, flush=True)
+            wiring.metrics.clear_metrics()

@@ -36,6 +36,11 @@ class Resource:
         return None
 
     @property
+    def vpc_id(self) -> str:
+        """The VPC that holds it, if one does."""
+        return str(getattr(self, "vpc", ""))
+
+    @property
     def places(self) -> tuple[Place, ...]:
         """Where it reaches, if that can be more than the place that lists it."""
         return ()

@@ -82,9 +82,9 @@ class Row:
     customer_inside_ipv6_address: str
     xml_position: int
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         ranges = [
-            f"inside {cidr} (AWS {aws}, yours {yours})"
+            f"  inside {cidr} (AWS {aws}, yours {yours})"
             for cidr, aws, yours in (
                 (self.inside_cidr, self.aws_inside_address, self.customer_inside_address),
                 (self.inside_ipv6_cidr, self.aws_inside_ipv6_address, self.customer_inside_ipv6_address),
@@ -92,7 +92,7 @@ class Row:
             if cidr
         ]
         where = f"{'first' if self.xml_position == 1 else 'second'} in the XML"
-        return f"tunnel {self.requested_position}: " + ", ".join([f"outside {self.outside_address}", *ranges, where])
+        return [f"tunnel {self.requested_position}: outside {self.outside_address}, {where}", *ranges]
 
 
 @dataclass(frozen=True)

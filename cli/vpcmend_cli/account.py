@@ -1,0 +1,44 @@
+"""The caller's own AWS credentials."""
+
+import os
+from dataclasses import dataclass
+
+import boto3
+from botocore.exceptions import NoRegionError
+
+from vpcmend.aws.clients import Clients
+from vpcmend.aws.cloudtrail import History
+from vpcmend.aws.ec2 import Ec2
+from vpcmend.model.clock import Clock, SystemClock
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.subject import REGION_NAME, Place
+
+clock: Clock = SystemClock()
+
+
+@dataclass(frozen=True)
+class Caller:
+    arn: str
+    place: Place
+    clients: Clients
+
+    @property
+    def ec2(self) -> Ec2:
+        return Ec2(self.clients)
+
+    @property
+    def history(self) -> History:
+        return History(self.clients, clock)
+
+
+def read_only(profile: str | None, region: str | None, role: str = "", fallback: str = "") -> Caller:
+    """`role` is the one to assume in any other account, and `fallback` the Region to use if none is set."""
+    # The AWS CLI reads AWS_REGION, and boto3 doesn't.
+    session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION"))
+    if not (region := session.region_name or fallback):
+        raise NoRegionError
+    if not REGION_NAME.fullmatch(region):
+        raise VpcmendError(f"{region!r} is not a Region name such as eu-west-1")
+    identity = session.client("sts", region_name=region).get_caller_identity()
+    place = Place(identity["Account"], region)
+    return Caller(identity["Arn"], place, Clients(session, place, role))

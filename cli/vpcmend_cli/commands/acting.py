@@ -1,0 +1,169 @@
+"""`vpcmend mute`, `unmute`, `resolve`, `undo`, `pause` and `resume`."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.finding import Status
+from vpcmend.model.text import plain, quoted, stamp
+from vpcmend_cli import options
+
+if TYPE_CHECKING:
+    from vpcmend.engine.records import Tracked
+    from vpcmend_cli.operator import Operator
+
+Id = Annotated[str, typer.Argument(metavar="FINDING_ID")]
+Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why, for the journal.")]
+Account = Annotated[str | None, Option("--account", metavar="ID", help="Only this account.")]
+LONGEST_REASON = 500
+
+
+def _open(
+    finding_id: str, profile: str | None, region: str | None, name: str, *statuses: Status
+) -> "tuple[Operator, Tracked]":
+    from vpcmend_cli.operator import Operator
+
+    operator = Operator.find(profile, region, name)
+    tracked = operator.finding(finding_id)
+    if tracked.reported.status not in statuses:
+        raise VpcmendError(f"{finding_id} is {tracked.reported.status}, not {' or '.join(statuses)}")
+    return operator, tracked
+
+
+def _reason(text: str) -> str:
+    if len(text) > LONGEST_REASON:
+        raise VpcmendError(f"--reason takes at most {LONGEST_REASON} characters")
+    return plain(text.strip())
+
+
+def _expiry(text: str, now: datetime) -> datetime:
+    if match := re.fullmatch(r"([0-9]{1,4})([mhdw])", text):
+        until = now + timedelta(minutes=int(match[1]) * {"m": 1, "h": 60, "d": 1440, "w": 10080}[match[2]])
+    else:
+        try:
+            until = datetime.fromisoformat(text)
+        except ValueError:
+            raise VpcmendError(
+                f"--until takes a length such as 12h or 7d, or a date such as 2030-01-31, not {text!r}"
+            ) from None
+    until = until if until.tzinfo else until.replace(tzinfo=UTC)
+    if until <= now:
+        raise VpcmendError(f"--until {text} is not in the future")
+    return until
+
+
+def mute(
+    finding_id: Id,
+    reason: Reason,
+    until: Annotated[
+        str, Option("--until", metavar="WHEN", help="A length (12h, 7d) or a UTC date. Default: for good.")
+    ] = "",
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """Stop a finding's messages, and its fix."""
+    from vpcmend.engine.actions import act
+    from vpcmend.model.journal import Verb
+
+    if not (reason := _reason(reason)):
+        raise VpcmendError("--reason must say why")
+    operator, tracked = _open(finding_id, profile, region, name, Status.OPEN, Status.MUTED)
+    expiry = _expiry(until, operator.runtime.now()) if until else None
+    action = act(operator.runtime, tracked, Verb.MUTE, operator.caller.arn, reason, expiry)
+    status = operator.wait(tracked, action).reported.status
+    print(f"{finding_id} is {status}" + (f" until {stamp(expiry)}." if expiry and status is Status.MUTED else "."))
+
+
+def unmute(
+    finding_id: Id, profile: options.Profile = None, region: options.Region = None, name: options.Name = "vpcmend"
+) -> None:
+    """End a mute."""
+    from vpcmend.engine.actions import act
+    from vpcmend.model.journal import Verb
+
+    operator, tracked = _open(finding_id, profile, region, name, Status.MUTED)
+    tracked = operator.wait(tracked, act(operator.runtime, tracked, Verb.UNMUTE, operator.caller.arn))
+    if tracked.reported.status is Status.MUTED:
+        raise VpcmendError(f"{finding_id} stays muted. {tracked.because}")
+    print(f"{finding_id} is {tracked.reported.status}.")
+
+
+def resolve(
+    finding_id: Id,
+    reason: Reason = "",
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """Say that a finding has been dealt with. Only newer evidence reopens it."""
+    from vpcmend.engine.actions import act
+    from vpcmend.model.journal import Verb
+
+    operator, tracked = _open(finding_id, profile, region, name, Status.OPEN, Status.MUTED)
+    tracked = operator.wait(tracked, act(operator.runtime, tracked, Verb.RESOLVE, operator.caller.arn, _reason(reason)))
+    if tracked.reported.status in (Status.OPEN, Status.MUTED):
+        raise VpcmendError(f"{finding_id} stays {tracked.reported.status}: newer evidence has just arrived")
+    print(f"{finding_id} is {tracked.reported.status}.")
+
+
+def undo(
+    finding_id: Id,
+    reason: Reason = "",
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """Have the deployment put back the value that a fix changed. It won't be fixed again."""
+    from vpcmend.engine.actions import act
+    from vpcmend.model.fix import Stage
+    from vpcmend.model.journal import Verb
+
+    operator, tracked = _open(finding_id, profile, region, name, Status.FIXED)
+    fix = operator.wait(tracked, act(operator.runtime, tracked, Verb.UNDO, operator.caller.arn, _reason(reason))).fix
+    if not fix or not fix.undo:
+        raise VpcmendError("nothing was undone: the finding's check is off, or its account has left the scope")
+    if fix.undo.stage is not Stage.CONFIRMED:
+        doubt = "AWS has not confirmed it yet; see `vpcmend history`"
+        raise VpcmendError(f"the fix was not undone: {fix.undo.last.note or doubt}")
+    for setting, value in fix.undo.edit.new.items():
+        print(f"{plain(setting)} on {fix.undo.edit.resource} is {quoted(value)} again.")
+
+
+def pause(
+    account: Account = None,
+    reason: Reason = "",
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """Stop every write to EC2, at once. Findings go on, and fixes wait."""
+    _set_pause("pause", account, reason, profile, region, name)
+
+
+def resume(
+    account: Account = None,
+    reason: Reason = "",
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """End a pause. The fixes that waited go ahead within two minutes."""
+    _set_pause("resume", account, reason, profile, region, name)
+
+
+def _set_pause(verb: str, account: str | None, reason: str, profile: str | None, region: str | None, name: str) -> None:
+    from vpcmend.engine.actions import set_pause
+    from vpcmend.model.journal import Verb
+    from vpcmend_cli.operator import Operator
+
+    operator = Operator.find(profile, region, name)
+    paused = set_pause(operator.runtime, Verb(verb), operator.caller.arn, account, _reason(reason)).by_account
+    for holder, who in paused.items():
+        print(f"Fixes are paused {'everywhere' if holder == '*' else f'in {holder}'}, by {who}.")
+    if not paused:
+        print("Fixes are not paused anywhere.")

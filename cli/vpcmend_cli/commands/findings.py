@@ -1,0 +1,94 @@
+"""`vpcmend findings`, `report` and `history`: reading a deployment."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from vpcmend_cli import options
+from vpcmend_cli.options import Format
+
+Role = Annotated[str, Option("--role", metavar="NAME", help="A role to assume in other accounts, to map them too.")]
+
+
+def findings(
+    format: options.OutputFormat = Format.TABLE,
+    checks: options.OnlyChecks = None,
+    severity: options.OnlySeverity = None,
+    statuses: options.OnlyStatuses = None,
+    accounts: options.OnlyAccounts = None,
+    regions: options.OnlyRegions = None,
+    in_force: Annotated[bool, Option("--fixes-in-force", help="Only fixes that nobody has undone.")] = False,
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """List a deployment's findings."""
+    from vpcmend_cli.networks import deployment_networks
+    from vpcmend_cli.operator import Operator
+    from vpcmend_cli.output import Filters, show
+    from vpcmend_cli.selection import checked, present
+
+    filters = checked(Filters(checks, severity, statuses, accounts, regions))
+    operator = Operator.find(profile, region, name)
+    if in_force:
+        show(filters.apply(t.finding for t in operator.findings() if t.fix and t.fix.in_force), format)
+    else:
+        present([operator.runtime.store], filters, format, lambda: deployment_networks(operator, filters, role=""))
+
+
+def report(
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write it.")] = Path(
+        "vpcmend-report.html"
+    ),
+    checks: options.OnlyChecks = None,
+    severity: options.OnlySeverity = None,
+    statuses: options.OnlyStatuses = None,
+    accounts: options.OnlyAccounts = None,
+    regions: options.OnlyRegions = None,
+    role: Role = "",
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """Write one HTML page with the findings and a map of the network."""
+    from vpcmend.model.text import counted
+    from vpcmend_cli.console import say
+    from vpcmend_cli.networks import deployment_networks
+    from vpcmend_cli.operator import Operator
+    from vpcmend_cli.output import Filters, html_page
+    from vpcmend_cli.selection import checked, select
+
+    filters = checked(Filters(checks, severity, statuses, accounts, regions))
+    operator = Operator.find(profile, region, name, role)
+    chosen, timelines = select([operator.runtime.store], filters, with_timelines=True)
+    output.write_text(html_page(chosen, deployment_networks(operator, filters, role), timelines), encoding="utf-8")
+    say(f"Wrote {output}, with {counted(len(chosen), 'finding')}.")
+
+
+def history(
+    wanted: Annotated[str, typer.Argument(metavar="ID", help="A resource's, a finding's or an account's id.")],
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
+) -> None:
+    """Show who did what to a resource, and what vpcmend did."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from vpcmend.model.errors import VpcmendError
+    from vpcmend_cli.networks import THREADS
+    from vpcmend_cli.operator import Operator
+    from vpcmend_cli.output import show_timeline
+    from vpcmend_cli.timelines import story
+
+    operator = Operator.find(profile, region, name)
+    subjects = {tracked.subject for tracked in operator.findings() if wanted in (tracked.id, tracked.reported.resource)}
+    for place in operator.runtime.scope().places:
+        if subject := place.itself if wanted == place.account else place.subject(wanted):
+            subjects.add(subject)
+    with ThreadPoolExecutor(THREADS) as pool:
+        moments = [m for contents in pool.map(operator.runtime.store.load, sorted(subjects)) for m in story(contents)]
+    if not moments:
+        raise VpcmendError(f"the deployment knows nothing of {wanted}")
+    show_timeline(moments)

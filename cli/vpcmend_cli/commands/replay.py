@@ -1,0 +1,58 @@
+"""`vpcmend replay`."""
+
+from typing import Annotated
+
+import typer
+
+from vpcmend.model.finding import Severity
+from vpcmend_cli import options
+from vpcmend_cli.options import Format
+
+
+def replay(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files or folders of CloudTrail records, or -.")
+    ],
+    format: options.OutputFormat = Format.TABLE,
+    fail_on: options.FailOn = Severity.LOW,
+    checks: options.OnlyChecks = None,
+    severity: options.OnlySeverity = None,
+    statuses: options.OnlyStatuses = None,
+    accounts: options.OnlyAccounts = None,
+    regions: options.OnlyRegions = None,
+    config_file: options.ConfigFile = None,
+) -> None:
+    """Judge saved CloudTrail records, as of the last one's time."""
+    from vpcmend.blueprint.watch import Watch
+    from vpcmend.config import load_config
+    from vpcmend.engine import standalone
+    from vpcmend.model.change import Change
+    from vpcmend.model.clock import SystemClock
+    from vpcmend.model.text import counted, listed
+    from vpcmend.trail import UnreadableError, read_record
+    from vpcmend_cli.console import say, warn
+    from vpcmend_cli.output import Filters, fails
+    from vpcmend_cli.records import read_records
+    from vpcmend_cli.selection import checked, present
+
+    filters, config = checked(Filters(checks, severity, statuses, accounts, regions)), load_config(config_file)
+    watch = Watch.of(config)
+    reading = read_records(paths, watch.calls)
+    changes: dict[str, Change] = {}
+    problems = list(reading.problems)
+    for name, record in reading.records:
+        try:
+            changes |= {change.key: change for change in read_record(record) if watch.subjects(change)}
+        except UnreadableError as error:
+            problems.append(f"{name}: {error}")
+
+    for problem in dict.fromkeys(problems):
+        warn(problem)
+    used = len({change.event_id for change in changes.values()})
+    say(f"Read {counted(reading.read, 'record')} from {counted(reading.files, 'file')}, and used {used:,}.")
+    if skipped := [check.name for check in watch.checks if check.needs_live_state]:
+        say(f"Not run, since they need live state: {listed(skipped)}.")
+    times = [*([reading.latest] if reading.latest else []), *(change.time for change in changes.values())]
+    store = standalone.replay(config, list(changes.values()), max(times, default=SystemClock().now()))
+    findings = present([store], filters, format) if reading.files or not problems else []
+    raise typer.Exit(2 if problems else int(fails(findings, fail_on)))

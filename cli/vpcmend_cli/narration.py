@@ -1,0 +1,36 @@
+"""Telling one of the demo's incidents as it plays."""
+
+import textwrap
+
+from rich.console import Console
+from rich.text import Text
+
+from vpcmend.model.errors import VpcmendError
+from vpcmend_sandbox import Sandbox
+from vpcmend_sandbox.incidents import Incident
+
+
+def narrate(box: Sandbox, incident: Incident) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+
+    def indented(text: str) -> None:
+        print(
+            textwrap.fill(text, console.width, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False)
+        )
+
+    console.rule(Text(incident.headline, "bold"), align="left")
+    console.print("\nWhat was done", style="bold")
+    for step in incident.play(box):
+        indented(step)
+
+    console.print("\nWhat vpcmend found", style="bold")
+    for finding in box.findings():
+        indented(f"{finding.check}, {finding.severity}, {finding.status}: {finding.title}")
+
+    if not (mails := box.mail.take()):
+        raise VpcmendError(f"the incident was played, and nothing was published: {incident.headline}")
+    for mail in mails:
+        console.print("\nWhat a subscriber gets", style="bold")
+        for line in (f"Subject: {mail.subject}", "", *mail.body.splitlines()):
+            console.print(Text.assemble(("  | ", "dim"), line), soft_wrap=True)
+    console.print()

@@ -1,0 +1,75 @@
+"""Choosing the places that `scan` goes to, and going to them in parallel."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from vpcmend.aws.organization import Organization
+from vpcmend.blueprint.watch import Watch
+from vpcmend.engine import standalone
+from vpcmend.engine.store import Store
+from vpcmend.engine.survey import UNLOOKED, Survey
+from vpcmend.model.config import Config
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.scope import Scope
+from vpcmend.model.subject import Place
+from vpcmend.model.text import counted
+from vpcmend_cli import account
+from vpcmend_cli.account import Caller, read_only
+from vpcmend_cli.console import progress_bar, say, warn, warnings_shown
+from vpcmend_cli.failures import explain
+from vpcmend_cli.networks import THREADS
+from vpcmend_cli.selection import require
+
+
+def choose_scope(
+    profile: str | None, regions: list[str], all_regions: bool, accounts: list[str], organization: bool, role: str
+) -> tuple[Caller, Scope]:
+    accounts = [account.strip() for given in accounts for account in given.split(",")]
+    require(accounts, regions)
+    if accounts and organization:
+        raise VpcmendError("give --accounts or --organization, not both")
+    # Signing in needs a Region that works, which one of those to scan may not be.
+    caller = read_only(profile, None, role, fallback=next(iter(regions), "us-east-1" if all_regions else ""))
+    if organization:
+        members = Organization(caller.clients).members()
+        accounts = [member.account for member in members if not member.suspended]
+        for member in members:
+            if member.suspended:
+                warn(f"{member.account} is suspended, and was not scanned")
+    if {*accounts} - {caller.place.account} and not role:
+        raise VpcmendError("scanning other accounts needs --role, the name of a role to assume in each")
+    if all_regions:
+        regions = [*regions, *sorted(r["RegionName"] for r in caller.clients.get("ec2").describe_regions()["Regions"])]
+    return caller, Scope(
+        tuple(dict.fromkeys(accounts or [caller.place.account])), tuple(dict.fromkeys(regions or [caller.place.region]))
+    )
+
+
+def scan_places(caller: Caller, config: Config, scope: Scope, history_days: int) -> tuple[dict[Place, Store], bool]:
+    """What was found in each place that could be read, and whether anything but a refusal went wrong."""
+    steps = 2 + len(Watch.of(config).calls) * bool(history_days)
+    with warnings_shown(), progress_bar("Scanning", steps * len(scope.places)) as advance:
+
+        def scan(place: Place) -> Survey | None:
+            aws = caller.ec2, caller.history, account.clock
+            try:
+                return standalone.scan(config, scope, place, timedelta(days=history_days), aws, lambda: advance(1))
+            except (BotoCoreError, ClientError) as error:
+                warn(f"{place}: {explain(error)}")
+                return None
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            surveys = list(pool.map(scan, scope.places))
+
+    read = [survey for survey in surveys if survey and survey.listings]
+    if not read:
+        raise VpcmendError("nothing could be read: `vpcmend scan --print-policy` shows what a scan needs")
+    resources, records = sum(survey.job.looked for survey in read), sum(survey.job.records for survey in read)
+    where = f"{len(read)} of {counted(len(surveys), 'account-Region pair')}"
+    say(f"Looked at {counted(resources, 'resource')} and {counted(records, 'record')} in {where}.")
+    if not history_days:
+        say("Takeovers, replacements, fights and failed calls show only in history: add --history-days 90.")
+    broke = any(not survey or UNLOOKED in survey.job.problems for survey in surveys)
+    return {survey.job.place: survey.rt.store for survey in read}, broke

@@ -1,0 +1,57 @@
+"""Choosing findings, and printing them."""
+
+import difflib
+from collections.abc import Callable, Collection, Sequence
+
+from vpcmend.checks import CHECKS
+from vpcmend.engine.records import Tracked
+from vpcmend.engine.store import Store
+from vpcmend.model.errors import VpcmendError
+from vpcmend.model.finding import Finding
+from vpcmend.model.network import Network
+from vpcmend.model.subject import ACCOUNT_ID, REGION_NAME
+from vpcmend_cli.options import Format
+from vpcmend_cli.output import Filters, Moment, show
+from vpcmend_cli.timelines import timelines
+
+
+def checked(filters: Filters) -> Filters:
+    """A misspelt filter would match nothing, which looks like good news."""
+    for name in filters.checks or ():
+        if name not in CHECKS:
+            raise VpcmendError(
+                f"there is no check {name}; the nearest is {difflib.get_close_matches(name, CHECKS, 1, 0)[0]}"
+            )
+    require(filters.accounts, filters.regions)
+    return filters
+
+
+def require(accounts: Collection[str] | None = None, regions: Collection[str] | None = None) -> None:
+    for values, form, what in (
+        (accounts, ACCOUNT_ID, "a 12-digit account id"),
+        (regions, REGION_NAME, "a Region name"),
+    ):
+        for value in values or ():
+            if not form.fullmatch(value):
+                raise VpcmendError(f"{value!r} is not {what}")
+
+
+def select(
+    stores: Sequence[Store], filters: Filters, with_timelines: bool
+) -> tuple[list[Finding], dict[str, list[Moment]]]:
+    findings: list[Finding] = []
+    told: dict[str, list[Moment]] = {}
+    for store in stores:
+        tracked: dict[str, Tracked] = {tracked.id: tracked for tracked in store.findings()}
+        chosen = filters.apply(each.finding for each in tracked.values())
+        findings += chosen
+        told |= timelines(store, (tracked[finding.id] for finding in chosen)) if with_timelines else {}
+    return findings, told
+
+
+def present(
+    stores: Sequence[Store], filters: Filters, format: Format, networks: Callable[[], Sequence[Network]] = tuple
+) -> list[Finding]:
+    findings, told = select(stores, filters, with_timelines=format is Format.HTML)
+    show(findings, format, networks=networks() if format is Format.HTML else (), timelines=told)
+    return findings

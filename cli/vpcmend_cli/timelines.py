@@ -1,0 +1,74 @@
+"""A subject's journal and findings, as a story."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from vpcmend.engine.records import Tracked
+from vpcmend.engine.store import Contents, Store
+from vpcmend.model.change import Change
+from vpcmend.model.finding import Status
+from vpcmend.model.journal import Access, Action, Entry, Journal, Link, Sighting
+from vpcmend.model.subject import Subject
+from vpcmend.model.text import listed, quoted, stamp
+from vpcmend_cli.output import Moment
+
+VPCMEND = "vpcmend"
+LONGEST_IN_A_REPORT = 40
+
+
+def story(contents: Contents, only: str = "") -> list[Moment]:
+    """`only`: leave out the findings that have another id."""
+    told = [moment for entry in Journal(contents.entries).entries if (moment := _moment(entry))]
+    told += [m for tracked in contents.tracked.values() if only in ("", tracked.id) for m in _life(tracked)]
+    return sorted(told, key=lambda moment: moment.time)
+
+
+def timelines(store: Store, findings: Iterable[Tracked]) -> dict[str, list[Moment]]:
+    loaded: dict[Subject, Contents] = {}
+    told = {}
+    for tracked in findings:
+        if tracked.subject not in loaded:
+            loaded[tracked.subject] = store.load(tracked.subject, expired_too=True)
+        told[tracked.id] = story(loaded[tracked.subject], tracked.id)[-LONGEST_IN_A_REPORT:]
+    return told
+
+
+def _settings(values: Mapping[str, str | None]) -> str:
+    return ", ".join(
+        f"{name} removed" if value is None else f"{name} = {quoted(value)}" for name, value in values.items()
+    )
+
+
+def _moment(entry: Entry) -> Moment | None:
+    match entry:
+        case Change():
+            what = f"{entry.call} {entry.resource}".strip() + (
+                f": {_settings(entry.settings)}" if entry.settings else ""
+            )
+            return Moment(entry.time, str(entry.actor), what + (f" (failed: {entry.error})" if entry.error else ""))
+        case Sighting():
+            return Moment(
+                entry.time, VPCMEND, f"{'saw' if entry.serial else 'first saw it:'} {_settings(entry.states)}"
+            )
+        case Action():
+            until = f" until {stamp(entry.until)}" if entry.until else ""
+            return Moment(
+                entry.time,
+                entry.by,
+                f"{entry.verb} {entry.finding}{until}" + (f": {entry.reason}" if entry.reason else ""),
+            )
+        case Link():
+            return Moment(entry.time, VPCMEND, f"noted that {entry.resource} was created or deleted")
+        case Access() if entry.refused:
+            return Moment(entry.time, VPCMEND, f"was refused {listed(sorted(entry.refused))}")
+    return None
+
+
+def _life(tracked: Tracked) -> Iterator[Moment]:
+    finding, fix = tracked.reported, tracked.fix
+    yield Moment(finding.first_seen, VPCMEND, f"{finding.check} finding {finding.id}: {finding.title}")
+    for name, write in (("fix", fix.write), ("undo", fix.undo)) if fix else ():
+        for step in write.steps if write else ():
+            what = f"{name} {step.stage}: {_settings(write.edit.new)}" if write else ""
+            yield Moment(step.time, VPCMEND, what + (f" ({step.note})" if step.note else ""))
+    if finding.status in (Status.RESOLVED, Status.MUTED):
+        yield Moment(finding.last_changed, VPCMEND, f"finding {finding.id} is {finding.status}")

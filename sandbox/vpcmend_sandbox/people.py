@@ -1,0 +1,152 @@
+"""Someone who works on the network, with plain boto3. The demo and the tests tell their stories through these."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from vpcmend_sandbox.aws import ACCOUNT, REGION, Cloud
+
+AGENTS = {
+    "script": "Boto3/1.40.0 md/Botocore#1.40.0",
+    "cli": "aws-cli/2.27.0 md/awscrt#0.26.1",
+    "console": "console.ec2.amazonaws.com",
+    "cloudformation": "cloudformation.amazonaws.com",
+    "pulumi": "APN/1.0 Pulumi/1.0 Pulumi/3.160.0 Pulumi-Aws/6.70.0",
+    "terraform": "APN/1.0 HashiCorp/1.0 Terraform/1.11.0 (+https://www.terraform.io) terraform-provider-aws/5.98.0",
+    "old terraform": "APN/1.0 HashiCorp/1.0 Terraform/0.14.7 (+https://www.terraform.io) terraform-provider-aws/3.30.0",
+}
+Tags = Mapping[str, str] | None
+
+
+def _listed(tags: Tags) -> list[dict[str, str]]:
+    return [{"Key": key, "Value": value} for key, value in (tags or {}).items()]
+
+
+def _tagged(resource_type: str, tags: Tags) -> dict[str, Any]:
+    return {"TagSpecifications": [{"ResourceType": resource_type, "Tags": _listed(tags)}]} if tags else {}
+
+
+class Person:
+    def __init__(
+        self,
+        cloud: Cloud,
+        role: str | None,
+        tool: str,
+        account: str = ACCOUNT,
+        region: str = REGION,
+        session: str = "session",
+    ) -> None:
+        self.account, self.region = account, region
+        self.arn = f"arn:aws:iam::{account}:" + (f"role/{role}" if role else "user/operator")
+        agent = AGENTS.get(tool, tool)
+        self.ec2 = cloud.client("ec2", account=account, region=region, role=role, session=session, user_agent=agent)
+
+    def refused(self, operation: str, **request: Any) -> str:
+        """Make a call that AWS will refuse, and return what it says."""
+        try:
+            getattr(self.ec2, operation)(**request)
+        except ClientError as error:
+            return "{Code}: {Message}".format(**error.response["Error"])
+        raise AssertionError(f"{operation} was not refused")
+
+    def tag(self, resource: str, tags: Tags) -> None:
+        self.ec2.create_tags(Resources=[resource], Tags=_listed(tags))
+
+    def tags(self, resource: str) -> dict[str, str]:
+        operation, key = {
+            "cgw": (self.ec2.describe_customer_gateways, "CustomerGateway"),
+            "vpn": (self.ec2.describe_vpn_connections, "VpnConnection"),
+            "pcx": (self.ec2.describe_vpc_peering_connections, "VpcPeeringConnection"),
+        }[resource[:3]]
+        return {
+            tag["Key"]: tag["Value"] for tag in operation(**{f"{key}Ids": [resource]})[f"{key}s"][0].get("Tags", ())
+        }
+
+    def vpc(self, cidr: str = "10.0.0.0/16", tags: Tags = None, hostnames: bool = True) -> str:
+        vpc: str = self.ec2.create_vpc(CidrBlock=cidr, **_tagged("vpc", tags))["Vpc"]["VpcId"]
+        self.ec2.modify_vpc_attribute(VpcId=vpc, EnableDnsHostnames={"Value": hostnames})
+        return vpc
+
+    def subnet(self, vpc: str, cidr: str = "10.0.1.0/24") -> str:
+        return str(self.ec2.create_subnet(VpcId=vpc, CidrBlock=cidr)["Subnet"]["SubnetId"])
+
+    def route_table(self, vpc: str, subnet: str = "") -> str:
+        table: str = self.ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
+        if subnet:
+            self.ec2.associate_route_table(RouteTableId=table, SubnetId=subnet)
+        return table
+
+    def route(self, table: str, destination: str, **target: str) -> None:
+        self.ec2.create_route(RouteTableId=table, DestinationCidrBlock=destination, **target)
+
+    def reroute(self, table: str, destination: str, **target: str) -> None:
+        self.ec2.replace_route(RouteTableId=table, DestinationCidrBlock=destination, **target)
+
+    def unroute(self, table: str, destination: str) -> None:
+        self.ec2.delete_route(RouteTableId=table, DestinationCidrBlock=destination)
+
+    def internet_gateway(self, vpc: str) -> str:
+        gateway: str = self.ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+        self.ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+        return gateway
+
+    def nat_gateway(self, subnet: str) -> str:
+        return str(
+            self.ec2.create_nat_gateway(SubnetId=subnet, ConnectivityType="private")["NatGateway"]["NatGatewayId"]
+        )
+
+    def transit_gateway(self) -> str:
+        return str(self.ec2.create_transit_gateway()["TransitGateway"]["TransitGatewayId"])
+
+    def attach(self, gateway: str, vpc: str, subnet: str) -> str:
+        reply = self.ec2.create_transit_gateway_vpc_attachment(TransitGatewayId=gateway, VpcId=vpc, SubnetIds=[subnet])
+        return str(reply["TransitGatewayVpcAttachment"]["TransitGatewayAttachmentId"])
+
+    def vpn_gateway(self) -> str:
+        return str(self.ec2.create_vpn_gateway(Type="ipsec.1")["VpnGateway"]["VpnGatewayId"])
+
+    def customer_gateway(self, address: str = "203.0.113.10", tags: Tags = None, **more: Any) -> str:
+        request = {
+            "Type": "ipsec.1",
+            "IpAddress": address,
+            "BgpAsn": 65000,
+            **_tagged("customer-gateway", tags),
+            **more,
+        }
+        return str(self.ec2.create_customer_gateway(**request)["CustomerGateway"]["CustomerGatewayId"])
+
+    def vpn(
+        self, device: str, gateway: str, tunnels: Sequence[Mapping[str, str]] = (), tags: Tags = None, **options: Any
+    ) -> str:
+        reply = self.ec2.create_vpn_connection(
+            Type="ipsec.1",
+            CustomerGatewayId=device,
+            Options=options | ({"TunnelOptions": list(tunnels)} if tunnels else {}),
+            **{"TransitGatewayId" if gateway.startswith("tgw-") else "VpnGatewayId": gateway},
+            **_tagged("vpn-connection", tags),
+        )
+        return str(reply["VpnConnection"]["VpnConnectionId"])
+
+    def endpoint(self, vpc: str, service: str = "s3", **more: Any) -> str:
+        reply = self.ec2.create_vpc_endpoint(VpcId=vpc, ServiceName=f"com.amazonaws.{self.region}.{service}", **more)
+        return str(reply["VpcEndpoint"]["VpcEndpointId"])
+
+    def request_peering(self, vpc: str, peer_vpc: str, peer: "Person | None" = None, tags: Tags = None) -> str:
+        far = {"PeerOwnerId": peer.account, "PeerRegion": peer.region} if peer else {}
+        request = {"VpcId": vpc, "PeerVpcId": peer_vpc, **far, **_tagged("vpc-peering-connection", tags)}
+        return str(self.ec2.create_vpc_peering_connection(**request)["VpcPeeringConnection"]["VpcPeeringConnectionId"])
+
+    def accept(self, peering: str) -> None:
+        self.ec2.accept_vpc_peering_connection(VpcPeeringConnectionId=peering)
+
+    def set_dns(self, peering: str, side: str, on: bool) -> None:
+        options = {f"{side.title()}PeeringConnectionOptions": {"AllowDnsResolutionFromRemoteVpc": on}}
+        self.ec2.modify_vpc_peering_connection_options(VpcPeeringConnectionId=peering, **options)
+
+    def dns(self, peering: str, side: str) -> bool | None:
+        (reply,) = self.ec2.describe_vpc_peering_connections(VpcPeeringConnectionIds=[peering])["VpcPeeringConnections"]
+        on: bool | None = (
+            reply[f"{side.title()}VpcInfo"].get("PeeringOptions", {}).get("AllowDnsResolutionFromRemoteVpc")
+        )
+        return on

@@ -1,0 +1,195 @@
+"""The local AWS with vpcmend deployed in it."""
+
+import io
+import json
+import logging
+import os
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from typing import Any, Self
+from unittest import mock
+
+from vpcmend.blueprint.parts import BULK_BATCH, LIVE_BATCH, Function
+from vpcmend.config import parse_config
+from vpcmend.engine.runtime import Runtime, reason
+from vpcmend.engine.store import SETTINGS, Store
+from vpcmend.model.finding import Finding, worst_first
+from vpcmend.model.subject import Place
+from vpcmend_sandbox import stack
+from vpcmend_sandbox.aws import REGION, Cloud, ManualClock, Switches, WallClock, isolate, matches
+from vpcmend_sandbox.functions import Functions
+from vpcmend_sandbox.inbox import Inbox
+from vpcmend_sandbox.people import Person
+
+MINUTE = timedelta(minutes=1)
+log = logging.getLogger("vpcmend.sandbox")
+
+
+class HurriedClock(WallClock):
+    """Real time, without the pauses that real AWS's rate limits need."""
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds / 50)
+
+
+class Sandbox:
+    """Nothing happens by itself: `drain`, `run` and `skip` do Lambda's work and move the clock.
+
+    While it is open, this process's AWS variables point at it.
+    """
+
+    def __init__(self, switches: Switches | None = None, *, real_time: bool = False, port: int = 0) -> None:
+        self.clock = HurriedClock() if real_time else ManualClock()
+        self.cloud = Cloud(self.clock, switches, port)
+        self.tick_every = timedelta(seconds=2) if real_time else MINUTE
+        self.logs = io.StringIO()
+        self._cleanup = ExitStack()
+        self._forwarding: set[Place] = set()
+        self._last_tick: datetime | None = None
+        self._subscribed = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            cleanup.enter_context(mock.patch.dict(os.environ))
+            isolate(os.environ)
+            cleanup.enter_context(self.cloud)
+            os.environ.update(self.environment())
+            self._sqs = self.cloud.client("sqs", user="aws")
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def environment(self) -> dict[str, str]:
+        variables = {"AWS_REGION": REGION, "AWS_DEFAULT_REGION": REGION}
+        isolate(variables)
+        return variables | {"AWS_ENDPOINT_URL": self.cloud.url}
+
+    def person(self, role: str | None = None, tool: str = "script", **where: str) -> Person:
+        return Person(self.cloud, role, tool, **where)
+
+    def deploy(self, config: Mapping[str, Any] | None = None, *, baseline: bool = True, subscribe: bool = True) -> Self:
+        """Deploy or upgrade. With `baseline`, wait for it, and read its digest out of the inboxes."""
+        self.config = parse_config(config or {})
+        self.deployment = stack.deploy(self.cloud, self.config)
+        self.functions = Functions(self.cloud, self.deployment, self.config, self.clock, self.logs)
+        self.cloud.functions[self.deployment.backfill_function] = self.backfill
+        self._forward(self.runtime.listed_scope().places)
+        if subscribe:
+            self.subscribe()
+        if baseline:
+            self.tick()
+            self.finish_runs()
+            for inbox in (self.mail, self.messages) if subscribe else ():
+                inbox.take()
+        return self
+
+    def subscribe(self) -> None:
+        if not self._subscribed:
+            self.mail = Inbox(self.cloud, self.deployment.people_topic, "mail")
+            self.messages = Inbox(self.cloud, self.deployment.programs_topic, "messages")
+            self._subscribed = True
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.functions.wirings[Function.QUEUE].runtime
+
+    @property
+    def store(self) -> Store:
+        return self.runtime.store
+
+    def findings(self) -> list[Finding]:
+        return sorted((tracked.finding for tracked in self.store.findings()), key=worst_first)
+
+    def backfill(self, payload: object) -> Any:
+        return self.functions.invoke(Function.BACKFILL, payload)
+
+    def _forward(self, places: list[Place]) -> None:
+        """The stack's rules, or a spoke's. They follow the configuration through an upgrade."""
+
+        def deliver(event: dict[str, Any]) -> None:
+            if any(matches(pattern, event) for pattern in self.runtime.watch.patterns().values()):
+                self.send(json.dumps(event))
+
+        for place in sorted({*places} - self._forwarding):
+            self.cloud.add_rule(place.account, place.region, {"source": ["aws.ec2"]}, deliver)
+            self._forwarding.add(place)
+
+    def send(self, body: str) -> None:
+        self._sqs.send_message(QueueUrl=self.deployment.live_queue, MessageBody=body)
+
+    def tick(self) -> None:
+        self._last_tick = self.clock.now()
+        self._invoke(Function.TICK, {})
+        if self.config.scope.organizational_units and (settings := self.store.value(SETTINGS)):
+            self._forward(settings.scope.places)  # as the StackSet does for an account that joins
+
+    def _invoke(self, function: Function, event: object) -> Any:
+        try:
+            return self.functions.invoke(function, event)
+        except Exception as error:  # as Lambda does: log it, and leave the messages to come back
+            log.exception("the %s function failed: %s", function, reason(error))
+            return None
+
+    def drain(self) -> None:
+        """Work through what is visible in the queues, live messages first."""
+        deployment = self.deployment
+        while self._deliver(deployment.live_queue, LIVE_BATCH) or self._deliver(deployment.bulk_queue, BULK_BATCH):
+            pass
+
+    def _deliver(self, url: str, size: int) -> bool:
+        messages = self._sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=size).get("Messages", [])
+        if not messages:
+            return False
+        records = [{"messageId": m["MessageId"], "body": m["Body"], "eventSource": "aws:sqs"} for m in messages]
+        if reply := self._invoke(Function.QUEUE, {"Records": records}):
+            failed = {failure["itemIdentifier"] for failure in reply["batchItemFailures"]}
+            done = [m for m in messages if m["MessageId"] not in failed]
+            if entries := [{"Id": m["MessageId"], "ReceiptHandle": m["ReceiptHandle"]} for m in done]:
+                self._sqs.delete_message_batch(QueueUrl=url, Entries=entries)
+        return True
+
+    def step(self) -> None:
+        """Tick if it is time to, and drain."""
+        if not self._last_tick or self.clock.now() - self._last_tick >= self.tick_every:
+            self.tick()
+        self.drain()
+
+    def run(self, **length: float) -> None:
+        """Let time pass, as in `run(minutes=5)`: second by second at first, then a minute at a time."""
+        start = self.clock.now()
+        end = start + timedelta(**length)
+        self.step()
+        while (now := self.clock.now()) < end:
+            self._pass(min(end - now, timedelta(seconds=1) if now - start < timedelta(seconds=10) else MINUTE))
+            self.step()
+
+    def skip(self, **length: float) -> None:
+        """Jump ahead, as if the schedule had been silent until then, and catch up."""
+        self.drain()
+        self._pass(timedelta(**length))
+        self.step()
+
+    def _pass(self, length: timedelta) -> None:
+        if isinstance(self.clock, ManualClock):
+            self.clock.advance(length)
+        else:
+            time.sleep(length.total_seconds())
+
+    def finish_runs(self, limit: timedelta = timedelta(hours=3)) -> None:
+        """Run until no baseline or backfill is under way."""
+        start = self.clock.now()
+        self.step()
+        while self._running():
+            waited = self.clock.now() - start
+            if waited > limit:
+                raise TimeoutError("a baseline or a backfill did not finish")
+            self._pass(timedelta(seconds=1 if waited < MINUTE else 15))
+            self.step()
+
+    def _running(self) -> bool:
+        waiting = self.store.table.due(self.clock.now() + timedelta(days=2))
+        return any(sk.startswith("unit#") or (sk == "run" and self._subscribed) for _, sk in waiting)

@@ -1,0 +1,70 @@
+"""What `cdk deploy` would create, made in the sandbox from the same blueprint."""
+
+import json
+from typing import Any
+
+from vpcmend.blueprint.parts import RECEIVES_BEFORE_DEAD_LETTER, VISIBILITY, Function
+from vpcmend.blueprint.watch import Watch
+from vpcmend.model.config import Config
+from vpcmend.model.deployment import Deployment, parameter_name
+from vpcmend.model.table import DUE, LISTS, PARTITION_KEY, SORT_KEY
+from vpcmend_sandbox.aws import ACCOUNT, REGION, Cloud
+
+
+def queue_arn(name: str) -> str:
+    return f"arn:aws:sqs:{REGION}:{ACCOUNT}:{name}"
+
+
+def deploy(cloud: Cloud, config: Config) -> Deployment:
+    """Safe to repeat, as an upgrade."""
+    name = config.deployment.name
+    sqs, sns, events = (cloud.client(service, user="deployer") for service in ("sqs", "sns", "events"))
+    dead = sqs.create_queue(QueueName=f"{name}-dead", Attributes={"MessageRetentionPeriod": "1209600"})["QueueUrl"]
+    redrive = {"deadLetterTargetArn": queue_arn(f"{name}-dead"), "maxReceiveCount": RECEIVES_BEFORE_DEAD_LETTER}
+    attributes = {"VisibilityTimeout": str(VISIBILITY.seconds), "RedrivePolicy": json.dumps(redrive)}
+    live, bulk = (
+        sqs.create_queue(QueueName=f"{name}-{q}", Attributes=attributes)["QueueUrl"] for q in ("live", "bulk")
+    )
+    people, programs, chat = (sns.create_topic(Name=f"{name}-{t}")["TopicArn"] for t in ("people", "programs", "chat"))
+    deployment = Deployment(
+        name=name,
+        account=ACCOUNT,
+        region=REGION,
+        table=_table(cloud.client("dynamodb", user="deployer"), name),
+        live_queue=live,
+        bulk_queue=bulk,
+        dead_letter_queue=dead,
+        people_topic=people,
+        programs_topic=programs,
+        chat_topic=chat if config.notify.chat else "",
+        queue_role=f"arn:aws:iam::{ACCOUNT}:role/{Function.QUEUE.role_name(config, REGION)}",
+    )
+    for rule, pattern in Watch.of(config).patterns().items():
+        events.put_rule(Name=f"{name}-{rule}", EventPattern=json.dumps(pattern))
+    events.put_rule(Name=f"{name}-tick", ScheduleExpression="rate(1 minute)")
+    ssm = cloud.client("ssm", user="deployer")
+    ssm.put_parameter(Name=parameter_name(name), Value=deployment.to_text(), Type="String", Overwrite=True)
+    return deployment
+
+
+def _table(dynamodb: Any, name: str) -> str:
+    def keys(partition: str, sort: str) -> list[dict[str, str]]:
+        return [{"AttributeName": partition, "KeyType": "HASH"}, {"AttributeName": sort, "KeyType": "RANGE"}]
+
+    if name not in dynamodb.list_tables()["TableNames"]:
+        attributes = {PARTITION_KEY, SORT_KEY, *(key for i in (DUE, LISTS) for key in (i.partition_key, i.sort_key))}
+        dynamodb.create_table(
+            TableName=name,
+            BillingMode="PAY_PER_REQUEST",
+            AttributeDefinitions=[{"AttributeName": attribute, "AttributeType": "S"} for attribute in attributes],
+            KeySchema=keys(PARTITION_KEY, SORT_KEY),
+            GlobalSecondaryIndexes=[
+                {
+                    "IndexName": index.name,
+                    "KeySchema": keys(index.partition_key, index.sort_key),
+                    "Projection": {"ProjectionType": "KEYS_ONLY" if index.keys_only else "ALL"},
+                }
+                for index in (DUE, LISTS)
+            ],
+        )
+    return name

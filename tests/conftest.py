@@ -1,0 +1,87 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from vpcmend_sandbox.aws.isolation import isolate
+
+isolate(os.environ)
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def world():
+    """The sandbox before vpcmend is deployed: call `world.deploy(config)`.
+
+    A test fails if a handler logged an error that it didn't list in `world.expected_errors`.
+    """
+    import json
+
+    from vpcmend_sandbox import Sandbox
+
+    with Sandbox() as box:
+        box.expected_errors = []
+        yield box
+        entries = [json.loads(line) for line in box.logs.getvalue().splitlines()]
+        errors = [entry for entry in entries if entry.get("level") == "ERROR"]
+        assert not [e for e in errors if not any(expected in e["message"] for expected in box.expected_errors)]
+
+
+@pytest.fixture
+def box(world):
+    """The sandbox with the default deployment, and its baseline loaded."""
+    return world.deploy()
+
+
+@pytest.fixture
+def real_records():
+    folder = ROOT.parent / "shared" / "cloudtrail"
+    if not folder.is_dir():
+        pytest.skip("the real CloudTrail records are not beside this checkout")
+    return folder
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+class OperatorsClock:
+    """While a command waits, the sandbox runs."""
+
+    def __init__(self, box):
+        self.box = box
+        self.now = box.clock.now
+
+    def sleep(self, seconds):
+        import threading
+
+        if hasattr(self.box, "deployment") and threading.current_thread() is threading.main_thread():
+            self.box.run(seconds=seconds)
+        else:
+            self.box.clock.sleep(seconds)
+
+
+@pytest.fixture
+def vpcmend(request, capsys, monkeypatch, tmp_path):
+    """Run the command in this process, from an empty folder."""
+    from vpcmend_cli import account
+    from vpcmend_cli.main import main
+
+    if "world" in request.fixturenames:
+        monkeypatch.setattr(account, "clock", OperatorsClock(request.getfixturevalue("world")))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["vpcmend", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
