@@ -110,6 +110,8 @@ def test_fail_on_and_filters(audit):
     assert audit(SWAPPED, options=["--check", "replacement"]).findings == []
     with pytest.raises(VpcmendError, match="no check named replacment"):
         audit(SWAPPED, options=["--check", "replacment"])
+    with pytest.raises(VpcmendError, match="are for --live"):
+        audit(SWAPPED, options=["--region", "eu-west-1"])
 
 
 def test_the_configuration_turns_a_check_off_or_mutes_it(audit, save):

@@ -16,6 +16,7 @@ Paths = Annotated[
     list[str],
     typer.Argument(metavar="PATH...", help="States, the JSON of `terraform show -json`, folders of them, or -."),
 ]
+WithAccount = Annotated[bool, typer.Option("--live", help="Also compare with one account and Region, read-only.")]
 
 
 def audit(
@@ -28,6 +29,10 @@ def audit(
     accounts: options.OnlyAccounts = None,
     regions: options.OnlyRegions = None,
     config_file: options.ConfigFile = None,
+    live: WithAccount = False,
+    profile: options.Profile = None,
+    region: options.Region = None,
+    name: options.Name = "vpcmend",
 ) -> None:
     """Judge Terraform or OpenTofu states and plans."""
     from vpcmend.config import load_config
@@ -43,11 +48,18 @@ def audit(
 
     if unknown := [check for check in checks or () if check not in CHECKS]:
         raise VpcmendError(f"audit has no check named {unknown[0]}: it runs {listed(CHECKS)}")
+    if (profile or region) and not live:
+        raise VpcmendError("--profile and --region are for --live; to filter findings, use --in-region")
     config = load_config(config_file)
     with _no_collection():
         loaded = load(paths)
         resources = current(loaded.snapshots, loaded.notes)
-        findings = judge(resources, Live(), config, SystemClock().now())
+        account = Live()
+        if live and loaded.snapshots:
+            from vpcmend_cli.audit.live import read_live
+
+            account = read_live(resources, profile, region, name, loaded.notes)
+        findings = judge(resources, account, config, SystemClock().now())
     findings = Filters(checks, severity, statuses, accounts, regions).apply(findings)
 
     for line in (*loaded.notes, *loaded.problems):

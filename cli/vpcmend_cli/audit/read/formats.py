@@ -1,11 +1,12 @@
 """The parts of each format that are read. A key that isn't named here is skipped undecoded."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Raw, Struct
 
 Object = dict[str, Any]
 Key = int | str | None
+Mode = Literal["managed", "data", "ephemeral"]
 
 
 class Probe(Struct):
@@ -58,7 +59,7 @@ class Instance4(Struct):
 class Resource4(Struct):
     type: str
     name: str
-    mode: str = "managed"
+    mode: Mode = "managed"
     module: str = ""
     provider: str = ""
     instances: list[Instance4] | None = None
@@ -73,7 +74,7 @@ class State4(Struct):
 class ShownResource(Struct):
     type: str
     name: str
-    mode: str = "managed"
+    mode: Mode = "managed"
     index: Key = None
     provider_name: str = ""
     deposed_key: str = ""
@@ -110,7 +111,7 @@ class ResourceChange(Struct):
     type: str
     name: str
     change: Change
-    mode: str = "managed"
+    mode: Mode = "managed"
     module_address: str = ""
     index: Key = None
     previous_address: str = ""
@@ -124,7 +125,7 @@ class Block(Struct):
 
     type: str
     name: str
-    mode: str = "managed"
+    mode: Mode = "managed"
     provider_config_key: str = ""
     expressions: Object = {}
     for_each_expression: Object = {}

@@ -1,0 +1,82 @@
+import pytest
+
+from tests.audit.files import Resource, gateway, peering, plan, state
+from vpcmend.model.errors import BlockedError
+from vpcmend_sandbox.aws import REGION
+
+LIVE = ["--live"]
+RANGES = "169.254.10.0/30", "169.254.11.0/30"
+OUTSIDE = "203.0.113.200", "203.0.113.100"
+OFF = [{"allow_remote_vpc_dns_resolution": {"constant_value": False}}]
+
+
+@pytest.fixture
+def vpn_id(world):
+    person = world.person()
+    world.cloud.next_outside_addresses(*OUTSIDE)
+    return person.vpn(person.customer_gateway(), person.vpn_gateway(), [{"TunnelInsideCidr": cidr} for cidr in RANGES])
+
+
+def stored(vpn_id, outside, ranges=RANGES):
+    """A state that agrees with itself, whatever AWS has."""
+    values = {"id": vpn_id}
+    for n in (1, 2):
+        values |= {
+            f"tunnel{n}_address": outside[n - 1],
+            f"tunnel{n}_inside_cidr": ranges[n - 1],
+            f"tunnel{n}_vgw_inside_address": f"169.254.{9 + n}.1",
+        }
+    return state(Resource("aws_vpn_connection.office", values))
+
+
+def test_tunnels_as_aws_has_them(audit, vpn_id):
+    assert audit(stored(vpn_id, OUTSIDE), options=LIVE).findings == []
+
+
+@pytest.mark.parametrize("ranges", [RANGES, ("", "")])
+def test_a_swap_that_only_aws_can_show(audit, vpn_id, ranges):
+    swapped = stored(vpn_id, OUTSIDE[::-1], ranges)
+    assert audit(swapped).findings == []
+    finding = audit(swapped, options=LIVE).only
+    assert (finding["severity"], finding["evidence"]["swapped"]) == ("high", True)
+    assert tuple(tunnel["outside_address"] for tunnel in finding["evidence"]["tunnels"]) == OUTSIDE
+
+
+def test_an_address_that_aws_doesnt_have(audit, vpn_id):
+    finding = audit(stored(vpn_id, (OUTSIDE[0], "192.0.2.1")), options=LIVE).only
+    assert finding["severity"] == "medium" and f"tunnel 2: outside {OUTSIDE[1]}" in finding["advice"]
+
+
+def test_a_vpn_in_another_account_is_said_not_to_be_compared(audit, world):
+    result = audit(stored("vpn-01", OUTSIDE), options=LIVE)
+    assert result.findings == [] and "not compared with AWS: 1 VPN" in result.errors
+
+
+def test_a_denied_call_is_an_error_and_no_clean_result(audit, world):
+    world.cloud.fail("ec2:DescribeVpnConnections", "UnauthorizedOperation")
+    with pytest.raises(BlockedError, match="DescribeVpnConnections"):
+        audit(stored("vpn-01", OUTSIDE), options=LIVE)
+
+
+def test_a_planned_gateway_that_exists(audit, world):
+    existing = world.person().customer_gateway("198.51.100.1", BgpAsn=65010)
+    here = gateway(resource_id=existing, account="123456789012", region=REGION)
+    assert audit(plan(here.new()), options=LIVE).verdicts == [("ownership-takeover", "high", existing)]
+    for harmless in (here.new(device_name="b"), here.new(region="eu-west-1"), here.doing("delete", "create")):
+        assert audit(plan(harmless), options=LIVE).findings == []
+
+
+def test_a_declared_false_that_would_undo_a_fix(audit, box):
+    person = box.person()
+    fixed = person.request_peering(person.vpc(), person.vpc("10.1.0.0/16"))
+    box.run(seconds=5)
+    person.accept(fixed)
+    box.run(seconds=15)
+    for peering_id, severity in ((fixed, "medium"), ("pcx-01", "info")):
+        result = audit(plan(peering(id=peering_id).written(accepter=OFF)), options=LIVE)
+        assert result.verdicts == [("change-fight", severity, peering_id)]
+
+
+def test_with_no_deployment_a_declared_false_stays_info(audit, world):
+    result = audit(plan(peering().written(accepter=OFF)), options=LIVE)
+    assert result.only["severity"] == "info" and "not compared with vpcmend's fixes: no deployment" in result.errors
