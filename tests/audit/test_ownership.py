@@ -89,6 +89,13 @@ def test_a_first_plan_is_a_leftover_in_its_folder_and_a_second_stack_when_named(
     assert run(*names).verdicts == [TAKEOVER]
 
 
+def test_an_applied_plan_doesnt_repeat_its_states_finding(save):
+    save("network/terraform.tfstate", state(gateway()))
+    save("app/terraform.tfstate", state(gateway("router"), lineage="two"))
+    save("app/plan.json", plan(gateway("router").new()))
+    assert run(".").verdicts == [TAKEOVER]
+
+
 def test_a_plan_creates_the_gateway_of_another_state(audit):
     result = audit(state(gateway()), plan(gateway("branch").new()))
     assert result.verdicts == [TAKEOVER]

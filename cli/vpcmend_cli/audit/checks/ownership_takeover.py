@@ -57,8 +57,10 @@ def _planned_twins(resources: Sequence[Managed], live: Live) -> Iterator[Verdict
             holders[gateway.held].append(gateway)
     existing = {Device(g.address, g.asn, g.device): g for g in live.gateways if not g.deleted}
     known = {(gateway.stack, gateway.id) for gateway in resources if gateway.type == GATEWAY}
+    # A plan that was left beside its result has made its creates, and the state shows what came of them.
+    made = {(gateway.stack, gateway.address) for gateway in each(Gateway, resources) if not gateway.file.plan}
     for new in each(Gateway, resources):
-        if new.wanted is None:
+        if new.wanted is None or (new.action is Action.CREATE and (new.stack, new.address) in made):
             continue
         twins = holders[new.wanted]
         twin = next((other for other in twins if _collides(new, other)), None)
