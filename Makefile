@@ -5,12 +5,15 @@ READY := .venv/.ready
 
 CDK_VERSION := 2.1149.0
 MINISTACK_VERSION := 1.5.33
+OPENTOFU_VERSION := 1.11.5
+PROVIDER_VERSION := 6.46.0
 CDK_READY := .tools/cdk/.ready-$(CDK_VERSION)
 MINISTACK_READY := .tools/ministack/.ready-$(MINISTACK_VERSION)
+TERRAFORM_READY := .tools/terraform/.ready-$(OPENTOFU_VERSION)-$(PROVIDER_VERSION)
 CDK := JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=20 .tools/cdk/node_modules/.bin/cdk
 CONTEXT := $(if $(CONFIG),-c 'config=$(CONFIG)')
 
-.PHONY: setup tools bundle bootstrap diff deploy destroy demo test lint requirements
+.PHONY: setup tools bundle bootstrap diff deploy destroy demo test test-terraform lint requirements
 
 setup: $(READY)
 
@@ -51,6 +54,17 @@ demo: $(READY)
 
 test: $(READY) tools
 	$(BIN)/pytest -n auto --dist loadgroup
+
+$(TERRAFORM_READY):
+	@command -v micromamba >/dev/null || { echo "make test-terraform needs micromamba on PATH" >&2; exit 2; }
+	rm -rf .tools/terraform
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/terraform" --override-channels --channel conda-forge \
+		opentofu=$(OPENTOFU_VERSION) terraform-provider-aws=$(PROVIDER_VERSION)
+	touch $@
+
+# Three workers even on two cores, since the provider spends much of an apply waiting.
+test-terraform: $(READY) $(TERRAFORM_READY)
+	$(BIN)/pytest -n 3 -m terraform tests/terraform
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,54 @@
+import os
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+
+from tests.terraform.tofu import ROOT, TOFU, TOOLS, Stack
+from vpcmend_sandbox import Sandbox
+
+
+@pytest.fixture
+def deployed():
+    """The sandbox on the real clock, by which the provider waits."""
+    with Sandbox(real_time=True) as sandbox:
+        yield sandbox.deploy()
+
+
+@pytest.fixture
+def tripwire():
+    """A proxy that answers nothing. Go sends it every request that is not for loopback, which fails the test."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"http://127.0.0.1:{server.getsockname()[1]}"
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+@pytest.fixture
+def stack(deployed, tripwire, tmp_path, monkeypatch):
+    """Opens a copy of a configuration under examples/ or cases/."""
+    assert TOFU.exists(), "OpenTofu is missing: run `make test-terraform`"
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".terraform*", "*.tfstate*"))
+    shutil.copytree(Path(__file__).with_name("cases"), "cases")
+    provider = next(TOOLS.glob("plugins/**/terraform-provider-aws*"))
+    # With no other way to install a provider, no registry is ever asked. Nor is there an `init` to hash 900 MB.
+    settings = tmp_path / "tofurc"
+    settings.write_text(f'provider_installation {{\n  dev_overrides {{ "hashicorp/aws" = "{provider.parent}" }}\n}}\n')
+    environment = deployed.environment() | {
+        "PATH": os.defpath,
+        "HOME": str(tmp_path),
+        "TF_CLI_CONFIG_FILE": str(settings),
+        "HTTP_PROXY": tripwire,
+        "HTTPS_PROXY": tripwire,
+        "AWS_MAX_ATTEMPTS": "2",
+    }
+
+    def opened(name):
+        found = Stack(Path(name), environment)
+        found.run("get")
+        return found
+
+    return opened

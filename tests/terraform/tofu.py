@@ -1,0 +1,43 @@
+"""OpenTofu and the real AWS provider, as a client of the sandbox."""
+
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools" / "terraform"
+TOFU = TOOLS / "bin" / "tofu"
+
+
+@dataclass
+class Stack:
+    folder: Path
+    environment: Mapping[str, str]
+
+    def run(self, verb, *arguments, status=0):
+        done = subprocess.run(
+            [TOFU, *verb.split(), "-no-color", *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def plan(self, *arguments, status=0):
+        """The path of the plan's JSON."""
+        self.run("plan", "-out=tfplan", *arguments, status=status)
+        path = self.folder / "plan.json"
+        path.write_text(self.run("show", "-json", "tfplan").stdout)
+        return path
+
+    def apply(self, *arguments, status=0):
+        return self.run("apply", "-auto-approve", "-parallelism=30", *arguments, status=status)
+
+    @property
+    def state(self):
+        return self.folder / "terraform.tfstate"
