@@ -1,9 +1,12 @@
 """A real `cdk bootstrap` and `cdk deploy`, to ministack, whose functions run from the uploaded zip."""
 
 import json
+import subprocess
+import sys
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -151,6 +154,9 @@ def test_a_takeover_goes_from_the_queue_through_the_zip_to_a_subscriber(ministac
     finding = incident.finding()
     assert (finding["check"], finding["severity"], finding["status"]) == ("ownership-takeover", "high", "open")
     assert {actor["principal"].rpartition("/")[2] for actor in finding["actors"]} == {"network", "payments"}
+    command = [Path(sys.executable).with_name("vpcmend"), "findings", "--format", "json"]
+    listed = subprocess.run(command, env=ministack.environment, capture_output=True, text=True)
+    assert finding["id"] in listed.stdout, listed.stderr
 
 
 def test_the_tick_and_the_backfill_run_from_the_zip(ministack):

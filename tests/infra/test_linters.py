@@ -57,12 +57,21 @@ def test_cdk_nag_passes_on_a_spoke(tmp_path):
     assert excused(tmp_path / "out") == {"SQS3", "IAM5[Resource::*]", *fixable}
 
 
+def cfn_lint(*arguments: object) -> tuple[int, str]:
+    # W3005: CDK writes a DependsOn that a reference already implies. I3510 checks each action's resource type.
+    command = [Path(sys.executable).with_name("cfn-lint"), "-i", "W3005", "-c", "I3510", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
 def test_cfn_lint_passes(synthesized, tmp_path):
     made_by_cdk = [file for config in CONFIGS for file in synthesized(config).folder.glob("*.template.json")]
     files = [*made_by_cdk, *(spoke_file(config, tmp_path) for config in WITH_MEMBERS)]
 
-    # W3005: CDK writes a DependsOn that a reference already implies. I3510 checks each action's resource type.
-    command = [Path(sys.executable).with_name("cfn-lint"), "-i", "W3005", "-c", "I3510", "-t", *files]
-    done = subprocess.run(command, capture_output=True, text=True)
+    assert cfn_lint("-t", *files) == (0, "")
 
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+def test_cfn_lint_passes_in_govcloud_and_china(synthesized):
+    file = synthesized("default").folder / "vpcmend.template.json"
+
+    assert cfn_lint("-r", "us-gov-west-1", "cn-north-1", "-t", file) == (0, "")
