@@ -116,7 +116,8 @@ def _ended(case: Case[Options], state: str, wording: Wording, overlaps: list[str
     since, earlier = case.states["state"].since, case.earlier()
     if earlier and earlier.status is Status.RESOLVED and earlier.evidence["state"] == state:
         return
-    others = case.find(Peering) or ()
+    # A stale listing can still show this very peering as pending.
+    others = [other for other in case.find(Peering) or () if other.id != case.subject.key]
     rejoined = any(other.identity == case.identity and other.state in (*WAITING, "active") for other in others)
     yield LookAgain(since + case.config.quiet_period)
     yield Report(

@@ -11,7 +11,7 @@ from vpcmend.model.config import Mode
 from vpcmend.model.finding import Severity
 from vpcmend.model.fix import Edit
 from vpcmend.model.muting import ignored
-from vpcmend.model.resources import Peering, RouteTable, Side, Vpc, VpcDns
+from vpcmend.model.resources import Peering, RouteTable, Side, Vpc, VpcDns, tag_setting
 from vpcmend.model.subject import Kind, Subject
 from vpcmend.model.text import listed, span
 from vpcmend.model.verdict import Consent, LookAgain, Proposal, Report, Undecided, Verdict, Wake, Wording
@@ -19,6 +19,7 @@ from vpcmend.model.verdict import Consent, LookAgain, Proposal, Report, Undecide
 MODIFY = "ModifyVpcPeeringConnectionOptions"
 TAG = "vpcmend:dns"
 RECHECK = timedelta(minutes=2)
+DESCRIBE_LAG = timedelta(minutes=5)
 CAUSES = {
     "is not active": "it came too early: the peering was not active yet",
     "does not have permission": "it came from the wrong account: only a side's owner can set its options",
@@ -78,6 +79,9 @@ def _our_side(case: Case[Options], peering: Peering, side: Side) -> Verdict:
     wishes = {resource.tags.get(TAG, "").lower() for resource in (*views, vpc)}
     if "off" in wishes or (there is not peering and ignored(there.tags, case.check)):
         return
+    if side.place.account == case.place.account and (tagged := _just_tagged_off(case)):
+        yield LookAgain(tagged.time + DESCRIBE_LAG)
+        return
     wanted = fresh or "on" in wishes
     report = Report(
         discriminator=side.name,
@@ -110,6 +114,13 @@ def _decided(case: Case[Options], side: Side) -> bool:
     """Someone has set the option, or it was on once. Either way it is no longer ours to change."""
     was_on = any(value == "true" for _, value in case.journal.seen(side.dns_setting))
     return was_on or any(call.ok and side.dns_setting in call.settings for call in case.journal.calls(MODIFY))
+
+
+def _just_tagged_off(case: Case[Options]) -> Change | None:
+    """The record of an opt-out can arrive before Describe shows the tag."""
+    last = next((c for c in reversed(case.journal.changes) if c.ok and tag_setting(TAG) in c.settings), None)
+    off = last and (last.settings[tag_setting(TAG)] or "").lower() == "off"
+    return last if last and off and case.now < last.time + DESCRIBE_LAG else None
 
 
 def _seen_from(case: Case[Options], peering: Peering, side: Side) -> Peering | None:
