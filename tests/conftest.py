@@ -1,5 +1,7 @@
+import json
 import os
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,8 +20,6 @@ def world():
 
     A test fails if a handler logged an error that it didn't list in `world.expected_errors`.
     """
-    import json
-
     from vpcmend_sandbox import Sandbox
 
     with Sandbox() as box:
@@ -59,8 +59,6 @@ class OperatorsClock:
         self.now = box.clock.now
 
     def sleep(self, seconds):
-        import threading
-
         if hasattr(self.box, "deployment") and threading.current_thread() is threading.main_thread():
             self.box.run(seconds=seconds)
         else:

@@ -84,6 +84,10 @@ def schedule(operator: Operator) -> Results:
         yield Result(f"the tick last refreshed the scope at {stamp(settings.refreshed)}", cure)
     else:
         yield Result(f"watching {counted(len(settings.scope.accounts), 'account')} in {listed(settings.scope.regions)}")
+    for unit in settings.empty_units if settings else ():
+        yield Result(
+            f"{unit} holds no account", "Check that id in the configuration: a misspelt exclusion excludes nobody."
+        )
 
 
 def permissions(operator: Operator) -> Results:

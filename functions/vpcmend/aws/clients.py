@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-import boto3
 import botocore.session
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, CredentialResolver, DeferredRefreshableCredentials
 from botocore.exceptions import ClientError
+from botocore.parsers import ResponseParserError
 
-from vpcmend.model.errors import BlockedError, Cause
+from vpcmend.model.errors import BlockedError, Cause, VpcmendError
 from vpcmend.model.subject import Place
 
 # The customer's own deployments share EC2's budget, so give up early: the work has a due time to come back to.
@@ -20,7 +20,13 @@ PATIENT = Config(retries={"mode": "standard", "total_max_attempts": 4}, connect_
 # If the reply to a fix is lost, a blind second call could overwrite what a person did in between.
 ONCE = PATIENT.merge(Config(retries={"mode": "standard", "total_max_attempts": 1}))
 
-DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "AuthorizationError"}
+DENIED = {
+    "AccessDenied",
+    "AccessDeniedException",
+    "UnauthorizedOperation",
+    "AuthorizationError",
+    "UnsupportedOperation",
+}
 # A Region that is not enabled doesn't know credentials that work everywhere else.
 DISABLED = {"AuthFailure", "OptInRequired", "UnrecognizedClientException", "InvalidClientTokenId"}
 
@@ -33,6 +39,8 @@ def error_code(error: ClientError) -> str:
 def naming_refusals(action: str) -> Iterator[None]:
     try:
         yield
+    except ResponseParserError:  # it quotes the reply, which may hold keys
+        raise VpcmendError(f"the reply to {action} can't be parsed") from None
     except ClientError as error:
         code = error_code(error)
         if error.operation_name == "AssumeRole":
@@ -43,10 +51,23 @@ def naming_refusals(action: str) -> Iterator[None]:
         raise
 
 
+class Session:
+    """What is used here of `boto3.Session`, which serves as well. Importing boto3 would slow each cold start."""
+
+    def __init__(self) -> None:
+        self._session = botocore.session.get_session()
+
+    def client(self, service: str, **options: Any) -> Any:
+        return self._session.create_client(service, **options)
+
+    def get_credentials(self) -> Any:
+        return self._session.get_credentials()
+
+
 class Clients:
     """The session's own credentials in its own account, and those of `role` in any other."""
 
-    def __init__(self, session: boto3.Session, home: Place, role: str = "") -> None:
+    def __init__(self, session: Session, home: Place, role: str = "") -> None:
         self._session, self._home, self._role = session, home, role
         self._lock = threading.RLock()  # clients are safe to share between threads; sessions are not
         self._client = lru_cache(maxsize=64)(self._make_client)
@@ -60,7 +81,7 @@ class Clients:
         session = self._session if place.account == self._home.account else self._session_in(place.account)
         return session.client(service, region_name=place.region, config=PATIENT if retry else ONCE)
 
-    def _make_session(self, account: str) -> boto3.Session:
+    def _make_session(self, account: str) -> Session:
         fetcher = AssumeRoleCredentialFetcher(
             client_creator=lambda *_, **__: self.get("sts"),
             source_credentials=self._session.get_credentials(),
@@ -68,9 +89,9 @@ class Clients:
             extra_args={"RoleSessionName": "vpcmend"},
         )
         credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
-        core = botocore.session.get_session()
+        session = Session()
+        core = session._session
         core.register_component("credential_provider", CredentialResolver([_Provider(credentials)]))
-        session = boto3.Session(botocore_session=core)
         # Sharing the loader spares each account its own copy of EC2's model.
         core.register_component("data_loader", self._session._session.get_component("data_loader"))
         return session

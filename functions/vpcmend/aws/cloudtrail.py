@@ -5,12 +5,16 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from vpcmend.aws.clients import Clients, naming_refusals
+from botocore.exceptions import ClientError
+
+from vpcmend.aws.clients import Clients, error_code, naming_refusals
 from vpcmend.model.clock import Clock
+from vpcmend.model.errors import BlockedError
 from vpcmend.model.resources import Trail
 from vpcmend.model.subject import Place
 
 PACE = timedelta(seconds=0.55)  # AWS allows two lookups a second in an account and Region
+NOT_SHOWN = {"TrailNotFoundException", "NotOrganizationMasterAccountException", "OperationNotPermittedException"}
 
 
 class History:
@@ -37,16 +41,27 @@ class History:
 def describe_trails(client: Any, place: Place) -> list[Trail]:
     with naming_refusals("cloudtrail:DescribeTrails"):
         trails = client.describe_trails(includeShadowTrails=True)["trailList"]
-    found = []
-    for trail in trails:
-        if trail.get("IsMultiRegionTrail") or trail.get("HomeRegion") == place.region:
-            # By ARN, since the trail may be another Region's or the organization's.
-            with naming_refusals("cloudtrail:GetTrailStatus"):
-                logging = client.get_trail_status(Name=trail["TrailARN"])["IsLogging"]
-            with naming_refusals("cloudtrail:GetEventSelectors"):
-                selectors = client.get_event_selectors(TrailName=trail["TrailARN"])
-            found.append(Trail(id=trail["TrailARN"], logging=logging, logs_writes=_logs_writes(selectors)))
-    return found
+    return [
+        _trail(client, place, t["TrailARN"])
+        for t in trails
+        if t.get("IsMultiRegionTrail") or t.get("HomeRegion") == place.region
+    ]
+
+
+def _trail(client: Any, place: Place, arn: str) -> Trail:
+    """By ARN, since the trail may be another Region's or the organization's."""
+    logging = logs_writes = True
+    try:
+        with naming_refusals("cloudtrail:GetTrailStatus"):
+            logging = client.get_trail_status(Name=arn)["IsLogging"]
+        with naming_refusals("cloudtrail:GetEventSelectors"):
+            logs_writes = _logs_writes(client.get_event_selectors(TrailName=arn))
+    except (BlockedError, ClientError) as error:
+        # A member may see the organization's trail and not be shown its settings. That is no reason for an alarm.
+        hidden = isinstance(error, BlockedError) or error_code(error) in NOT_SHOWN
+        if not hidden or f":{place.account}:" in arn:
+            raise
+    return Trail(id=arn, logging=logging, logs_writes=logs_writes)
 
 
 def _logs_writes(selectors: Mapping[str, Any]) -> bool:

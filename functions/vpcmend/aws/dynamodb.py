@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -20,9 +21,13 @@ class DynamoTable:
     def __init__(self, clients: Clients, name: str, clock: Clock) -> None:
         self._clients, self._name, self._clock = clients, name, clock
 
-    @property
+    @cached_property
     def _db(self) -> Any:
         return self._clients.get("dynamodb")
+
+    @cached_property
+    def _queries(self) -> Any:
+        return self._db.get_paginator("query")
 
     def get(self, pk: str, sk: str) -> Item | None:
         key = {PARTITION_KEY: {"S": pk}, SORT_KEY: {"S": sk}}
@@ -89,7 +94,7 @@ class DynamoTable:
             "ExpressionAttributeNames": names,
             "ExpressionAttributeValues": values,
         }
-        pages = self._db.get_paginator("query").paginate(TableName=self._name, **request, **more)
+        pages = self._queries.paginate(TableName=self._name, **request, **more)
         return [stored for page in pages for stored in page["Items"]]
 
 

@@ -87,5 +87,5 @@ def set_expiry(rt: Runtime, dossier: Dossier) -> None:
     rt.store.table.put(
         replace(item, expires=expires) for item in dossier.lasting if bool(item.expires) != bool(expires)
     )
-    if dossier.head.dormant != dossier.stored.value.dormant:
+    if dossier.head.dormant or dossier.stored.value.dormant:
         rt.store.save(dossier.tracked.values(), dossier.head.dormant)

@@ -5,14 +5,15 @@ from dataclasses import replace
 from datetime import timedelta
 
 from vpcmend.blueprint.policies import needs_organization
-from vpcmend.engine.records import Settings
-from vpcmend.engine.runs import start_run
+from vpcmend.engine.records import PlaceState, Settings
+from vpcmend.engine.runs import DEADLINE, start_run
 from vpcmend.engine.runtime import Runtime
 from vpcmend.engine.store import SETTINGS, place_key
 from vpcmend.model.codec import fingerprint
-from vpcmend.model.config import Config
+from vpcmend.model.config import Config, Mode
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.scope import Member, Scope
+from vpcmend.model.subject import Place
 
 REFRESH_EVERY = timedelta(minutes=15)
 
@@ -45,22 +46,56 @@ def refresh(rt: Runtime) -> bool:
     if was and now - was.refreshed < REFRESH_EVERY and (was.config, was.checks) == (rt.config.source, checks):
         return False
 
-    scope = rt.listed_scope()
-    if needs_organization(rt.config):
+    settings = _work_out(rt, checks)
+    before = set(was.scope.places) if was else set()
+    joining = [
+        place
+        for place in settings.scope.places
+        if not was or place not in before or _running(settings, place.account) - _running(was, place.account)
+    ]
+    if joining:  # before the settings are saved, since only the old ones say which places are new
+        # The id is the same for a tick that repeats this after a crash, so there is still one digest.
+        run_id = "baseline-" + fingerprint(stored.rev if stored else "", list(map(str, joining)))[:8]
+        start_run(rt, "baseline", joining, run_id=run_id)
+    rt.store.swap(SETTINGS, stored, settings)
+
+    # This only brings a sweep forward or holds it back, so running out of time loses nothing.
+    changed = was is not None and was.config != settings.config
+    for place in sorted(before if changed else (before - {*settings.scope.places}) | (before & {*joining})):
+        if rt.has_time(timedelta(seconds=5)):
+            _reschedule(rt, place, baseline=place in joining)
+    return True
+
+
+def _work_out(rt: Runtime, checks: tuple[str, ...]) -> Settings:
+    config, scope, empty = rt.config, rt.listed_scope(), set[str]()
+    if needs_organization(config):
         if not rt.organization:
             raise VpcmendError("organizational units are configured, but there is no organization to ask")
-        scope = widen(scope, rt.config, rt.organization.members())
-    before = set(was.scope.places) if was else set()
-    new_checks = was is not None and not {*checks} <= {*was.checks}
-    joining = [place for place in scope.places if new_checks or place not in before]
-    # The id is the same for a tick that repeats this after a crash, so there is still one digest.
-    run_id = "baseline-" + fingerprint(stored.rev if stored else "", list(map(str, joining)))[:8]
+        members = rt.organization.members()
+        scope = widen(scope, config, members)
+        named = {*config.scope.organizational_units, *config.scope.exclude_organizational_units}
+        named |= {holder for check in config.checks.values() for holder in check.modes if not holder.isdigit()}
+        empty = named - {unit for member in members for unit in member.path}
+    off = {a: tuple(c for c in checks if scope.mode(config.checks[c], a) is Mode.OFF) for a in scope.accounts}
+    return Settings(
+        scope=scope,
+        config=config.source,
+        checks=checks,
+        refreshed=rt.now(),
+        off={account: names for account, names in off.items() if names},
+        empty_units=tuple(sorted(empty)),
+    )
 
-    if joining:  # before the settings are saved, since only the old ones say which places are new
-        start_run(rt, "baseline", joining, run_id=run_id)
-    rt.store.swap(SETTINGS, stored, Settings(scope=scope, config=rt.config.source, checks=checks, refreshed=now))
 
-    changed = was is not None and was.config != rt.config.source
-    for place in sorted(before if changed else before - set(scope.places)):
-        rt.store.update(place_key(place), lambda s: s and replace(s, next_sweep=now), lambda _: now)
-    return True
+def _running(settings: Settings, account: str) -> set[str]:
+    return {*settings.checks} - {*settings.off.get(account, ())}
+
+
+def _reschedule(rt: Runtime, place: Place, baseline: bool) -> None:
+    def change(state: PlaceState | None) -> PlaceState | None:
+        if state and baseline:  # a sweep that came first would publish the new check's findings one by one
+            return replace(state, baseline_until=rt.now() + DEADLINE)
+        return state and replace(state, next_sweep=rt.now())
+
+    rt.store.update(place_key(place), change, lambda state: state.lease or state.next_sweep)

@@ -126,7 +126,8 @@ def _learned(rt: Runtime, survey: Survey, state: PlaceState) -> PlaceState:
         state = replace(state, watermark=job.until)
     if job.kind == "baseline":
         return replace(state, loaded=tuple(sorted(_readable_checks(rt, job))), baseline_until=None)
-    return state
+    # A check that is turned off and on again has missed records, and waits for a new baseline.
+    return replace(state, loaded=tuple(name for name in state.loaded if any(c.name == name for c in rt.watch.checks)))
 
 
 def sweep(rt: Runtime, scope: Scope, place: Place, hops: int) -> None:

@@ -160,6 +160,8 @@ class Settings:
     config: Mapping[str, Any]
     checks: tuple[str, ...]
     refreshed: datetime
+    off: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by account: those of `checks` that are off there
+    empty_units: tuple[str, ...] = ()  # named in the configuration, and holding no account
 
 
 @dataclass(frozen=True)

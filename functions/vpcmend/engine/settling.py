@@ -65,7 +65,8 @@ def _reported(rt: Runtime, dossier: Dossier, judgement: Judgement, report: Repor
     finding = Finding(
         id=key,
         check=check,
-        severity=report.severity,
+        # It ends as severe as it was, so that a subscriber who filters by severity hears of that too.
+        severity=was.reported.severity if was and not active else report.severity,
         status=was.reported.status if was else Status.OPEN,
         account=subject.place.account,
         region=subject.place.region,

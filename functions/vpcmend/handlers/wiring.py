@@ -12,13 +12,12 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-import boto3
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from vpcmend import config as configuration
-from vpcmend.aws.clients import Clients
+from vpcmend.aws.clients import Clients, Session
 from vpcmend.blueprint.parts import NAMESPACE, Metric
 from vpcmend.engine.connect import connect
 from vpcmend.engine.runtime import Runtime
@@ -40,7 +39,7 @@ class Wiring:
 injected: ContextVar[Wiring | None] = ContextVar("wiring", default=None)
 
 
-def wire(deployment: Deployment, config: Config, session: boto3.Session, clock: Clock) -> Wiring:
+def wire(deployment: Deployment, config: Config, session: Session, clock: Clock) -> Wiring:
     # Modules log to children of this logger. Its name is the package's, whatever the deployment is called.
     logger = Logger(service="vpcmend")
     logging.getLogger("botocore").setLevel(logging.WARNING)  # at DEBUG it would log replies, which hold keys
@@ -63,7 +62,7 @@ def _from_environment() -> Wiring:
     config = configuration.load_config(Path(os.environ.get(configuration.VARIABLE) or bundled))
     described = os.environ[VARIABLE]  # the sandbox gives a file's name, since JSON doesn't fit an env file
     text = described if described.startswith("{") else Path(described).read_text()
-    return wire(Deployment.from_text(text), config, boto3.Session(), SystemClock())
+    return wire(Deployment.from_text(text), config, Session(), SystemClock())
 
 
 @contextmanager

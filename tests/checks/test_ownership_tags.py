@@ -1,0 +1,142 @@
+import pytest
+
+from tests.helpers import OTHER, ask, fixes, found, later, new_vpn, one, peer, state, take_over, told
+
+CHECK = "ownership-tags"
+FIX = {"checks": {CHECK: {"mode": "fix"}}}
+
+
+@pytest.mark.parametrize("overwrites", [True, False])
+def test_tags_inside_the_create_count_only_if_they_took_effect(box, overwrites):
+    box.cloud.switches.repeat_create_overwrites_tags = overwrites
+    take_over(box, {"Name": "payments"})
+    box.skip(minutes=2)
+    lost = [finding.evidence["tags"] for finding in found(box, CHECK)]
+    assert lost == [[{"key": "Name", "old": "hq", "new": "payments"}]] * overwrites
+
+
+def test_overwritten_and_removed_after_the_create_and_not_fixed_by_default(box):
+    _, second, gateway = take_over(box)
+    second.tag(gateway, {"Name": "payments", "Added": "yes"})
+    second.ec2.delete_tags(Resources=[gateway], Tags=[{"Key": "Owner"}])
+    assert state(box, CHECK) == ("medium", "open")
+    assert one(box, CHECK).evidence["tags"] == [
+        {"key": "Name", "old": "hq", "new": "payments"},
+        {"key": "Owner", "old": "network", "new": None},
+    ]
+    assert fixes(box) == []
+
+
+def test_delete_tags_with_no_tags_removes_them_all(box):
+    _, second, gateway = take_over(box)
+    second.ec2.delete_tags(Resources=[gateway])
+    assert [tag["key"] for tag in one(box, CHECK).evidence["tags"]] == ["Name", "Owner"]
+
+
+def test_a_removal_that_names_another_value_removes_nothing(box):
+    _, second, gateway = take_over(box)
+    second.ec2.delete_tags(Resources=[gateway], Tags=[{"Key": "Owner", "Value": "someone"}])
+    assert found(box, CHECK) == []
+
+
+@pytest.mark.parametrize("key", ["Owner", "MANAGEDBY", "managedby"])
+@pytest.mark.parametrize("make", [lambda b, p: p.customer_gateway(), new_vpn, lambda b, p: peer(p)])
+def test_an_owner_tag_changed_by_someone_else_until_its_owner_sets_it_again(box, make, key):
+    owner = box.person("network")
+    resource = make(box, owner)
+    owner.tag(resource, {key: "network"})
+    box.skip(minutes=2)
+    box.person("robot").tag(resource, {key: "robot"})
+    box.skip(minutes=2)
+    owner.tag(resource, {key: "network-team"})
+    assert told(box, CHECK) == [("open", "medium"), ("resolved", "medium")]
+
+
+def test_it_lapses_after_seven_quiet_days(box):
+    gateway = box.person("network").customer_gateway(tags={"Owner": "network"})
+    box.skip(minutes=2)
+    box.person("robot").tag(gateway, {"Owner": "robot"})
+    box.skip(days=6)
+    assert one(box, CHECK).status == "open"
+    box.skip(days=1)
+    assert one(box, CHECK).status == "resolved"
+
+
+def test_the_fix_is_made_once_and_the_second_party_then_wins(world):
+    owner, second, gateway = take_over(world.deploy(FIX))
+    second.tag(gateway, {"Owner": "payments", "Added": "yes"})
+    assert one(world, CHECK).status == "fixed"
+    assert owner.tags(gateway) == {"Name": "hq", "Owner": "network", "Added": "yes"}
+    world.skip(minutes=5)
+    second.tag(gateway, {"Owner": "payments"})
+    world.skip(hours=2)
+    assert owner.tags(gateway)["Owner"] == "payments"
+    assert len(fixes(world)) == 1
+    assert one(world, CHECK).evidence["fix"]["state"] == "undone"
+
+
+def test_a_tag_lost_after_the_fix_is_a_finding_of_its_own(world):
+    owner, second, gateway = take_over(world.deploy(FIX))
+    second.tag(gateway, {"Owner": "payments"})
+    world.skip(seconds=5)
+    second.tag(gateway, {"Name": "payments"})
+    assert len(found(world, CHECK, "fixed")) == 2
+    assert owner.tags(gateway) == {"Name": "hq", "Owner": "network"}
+
+
+def test_undoing_the_return_of_a_removed_tag_removes_it_again(world):
+    owner, second, gateway = take_over(world.deploy(FIX))
+    second.ec2.delete_tags(Resources=[gateway], Tags=[{"Key": "Owner"}])
+    ask(world, "undo", one(world, CHECK))
+    world.skip(hours=2)
+    assert owner.tags(gateway) == {"Name": "hq"}
+
+
+def test_never_fixed_when_the_creates_share_a_second(world):
+    world.deploy(FIX)
+    people = world.person("network", "terraform"), world.person("payments", "terraform")
+    gateway, _ = (person.customer_gateway(tags={"Name": person.arn}) for person in people)
+    for person in people:
+        world.skip(minutes=2)
+        person.tag(gateway, {"Name": f"{person.arn} again"})
+    world.skip(minutes=2)
+    assert found(world, CHECK)
+    assert fixes(world) == []
+
+
+def test_never_fixed_when_no_first_create_is_known(world):
+    world.person("network").customer_gateway(tags={"Name": "hq"})
+    later(world, days=100)
+    world.deploy(FIX).skip(minutes=2)
+    world.person("payments").customer_gateway(tags={"Name": "payments"})
+    assert one(world, CHECK).evidence["tags"] == [{"key": "Name", "old": "hq", "new": "payments"}]
+    assert fixes(world) == []
+
+
+def test_a_value_set_after_the_takeover_is_reported_and_not_put_back(world):
+    owner, second, gateway = take_over(world.deploy(FIX))
+    world.skip(minutes=2)
+    owner.tag(gateway, {"Site": "hq"})
+    world.skip(minutes=2)
+    second.tag(gateway, {"Site": "payments"})
+    assert state(world, CHECK) == ("medium", "open")
+    assert fixes(world) == []
+
+
+def test_silent_for_own_edits_added_keys_and_other_keys(box):
+    owner, robot = box.person("network"), box.person("robot")
+    gateway = owner.customer_gateway(tags={"Owner": "network", "Name": "hq"})
+    for person, tags in ((owner, {"Owner": "core"}), (robot, {"ManagedBy": "robot"}), (robot, {"Name": "HQ"})):
+        box.skip(minutes=2)
+        person.tag(gateway, tags)
+    assert found(box, CHECK) == []
+
+
+@pytest.mark.parametrize("far", [{"account": OTHER}, {"region": "eu-west-1"}])
+def test_silent_for_different_tags_on_a_peerings_two_sides(world, far):
+    world.deploy({"scope": {"accounts": [OTHER], "regions": ["eu-west-1"]}})
+    accepter = world.person("data", **far)
+    peering = peer(world.person("network"), accepter, {"Owner": "network"})
+    world.skip(minutes=2)
+    accepter.tag(peering, {"Owner": "data"})
+    assert found(world, CHECK) == []

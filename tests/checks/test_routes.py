@@ -1,0 +1,243 @@
+"""route-target, route-blackhole, peering-routes and transit-association."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from tests.helpers import OTHER, found, later, one, peer, request, state, told, vpcs_of
+
+TEN = {"DestinationCidrBlock": "10.128.0.0/9"}
+
+
+def network(box, tool="terraform"):
+    person = box.person("network", tool)
+    vpc = person.vpc()
+    subnet = person.subnet(vpc)
+    return SimpleNamespace(person=person, vpc=vpc, subnet=subnet, table=person.route_table(vpc, subnet))
+
+
+def attached(net):
+    gateway = net.person.transit_gateway()
+    return gateway, net.person.attach(gateway, net.vpc, net.subnet)
+
+
+@pytest.mark.parametrize(
+    ("tool", "edit"),
+    [
+        ("terraform", "gateway_id -> transit_gateway_id"),
+        ("cloudformation", "GatewayId -> TransitGatewayId"),
+        ("pulumi", "gatewayId -> transitGatewayId"),
+        ("cli", "--gateway-id -> --transit-gateway-id"),
+    ],
+)
+def test_the_first_failed_record_gives_the_edit_for_the_callers_tool(box, tool, edit):
+    net = network(box, tool)
+    net.person.refused("create_route", RouteTableId=net.table, GatewayId=attached(net)[0], **TEN)
+    finding = one(box, "route-target")
+    assert (finding.severity, finding.resource) == ("medium", net.table)
+    assert "The gateway is not the problem" in finding.detail
+    assert edit in finding.advice
+
+
+def test_twenty_five_retries_are_one_message_and_the_corrected_call_resolves_it(box):
+    net = network(box)
+    gateway, _ = attached(net)
+    for _ in range(25):
+        net.person.refused("create_route", RouteTableId=net.table, GatewayId=gateway, **TEN)
+        box.skip(seconds=2)
+    assert one(box, "route-target").evidence["attempts"] == 25
+    net.person.route(net.table, "10.128.0.0/9", TransitGatewayId=gateway)
+    assert told(box) == [("open", "medium"), ("resolved", "medium")]
+
+
+def test_accepted_in_the_wrong_parameter_is_low(box):
+    box.cloud.switches.tgw_as_gateway_succeeds = True
+    net = network(box)
+    net.person.route(net.table, "10.128.0.0/9", GatewayId=attached(net)[0])
+    net.person.route(net.table, "0.0.0.0/0", NatGatewayId=(nat := net.person.nat_gateway(net.subnet)))
+    box.skip(seconds=1)
+    net.person.reroute(net.table, "0.0.0.0/0", GatewayId=nat)
+    assert state(box, "route-target", right_parameter="TransitGatewayId") == ("low", "open")
+    assert state(box, "route-target", right_parameter="NatGatewayId") == ("low", "open")
+
+
+def test_every_kind_of_id_that_does_not_fit(box):
+    net = network(box)
+    wrong = [("GatewayId", prefix) for prefix in ("pcx", "eni", "eigw", "vpce")] + [("TransitGatewayId", "tgw-attach")]
+    for number, (parameter, prefix) in enumerate(wrong):
+        target = {parameter: f"{prefix}-0123456789abcdef0"}
+        net.person.refused(
+            "create_route", RouteTableId=net.table, DestinationCidrBlock=f"172.16.{number}.0/24", **target
+        )
+    assert {finding.evidence["right_parameter"] for finding in found(box, "route-target")} == {
+        "VpcPeeringConnectionId", "NetworkInterfaceId", "EgressOnlyInternetGatewayId", "VpcEndpointId", None,
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("reason", ["still pending", "is not attached", "no such gateway"])
+def test_the_right_parameter_still_failing_after_ten_minutes(box, reason):
+    box.cloud.switches.transit_ready = timedelta(hours=reason == "still pending")
+    net = network(box)
+    gateway = "tgw-0123456789abcdef0" if reason == "no such gateway" else net.person.transit_gateway()
+    net.person.refused("create_route", RouteTableId=net.table, TransitGatewayId=gateway, **TEN)
+    box.skip(minutes=9)
+    assert found(box, "route-target") == []
+    box.skip(minutes=1)
+    assert state(box, "route-target") == ("low", "open")
+    assert reason in one(box, "route-target").detail
+
+
+def test_route_target_is_silent_for_proper_gateways_and_a_late_success(box):
+    net = network(box)
+    person, vgw, gateway = net.person, net.person.vpn_gateway(), net.person.transit_gateway()
+    person.ec2.attach_vpn_gateway(VpnGatewayId=vgw, VpcId=net.vpc)
+    person.route(net.table, "0.0.0.0/0", GatewayId=person.internet_gateway(net.vpc))
+    person.route(net.table, "192.168.0.0/16", GatewayId=vgw)
+    person.refused("create_route", RouteTableId=net.table, DestinationCidrBlock="10.0.0.0/16", GatewayId="local")
+    person.endpoint(net.vpc, RouteTableIds=[net.table])
+    person.refused("create_route", RouteTableId=net.table, TransitGatewayId=gateway, **TEN)
+    box.skip(minutes=3)
+    person.attach(gateway, net.vpc, net.subnet)
+    person.route(net.table, "10.128.0.0/9", TransitGatewayId=gateway)
+    box.skip(hours=1)
+    assert box.findings() == []
+
+
+def through_nat(box):
+    net = network(box)
+    net.nat = net.person.nat_gateway(net.subnet)
+    net.person.route(net.table, "0.0.0.0/0", NatGatewayId=net.nat)
+    return net
+
+
+def test_a_blackhole_after_five_minutes_with_who_caused_it(box):
+    net = through_nat(box)
+    box.skip(minutes=1)
+    box.person("cleaner").ec2.delete_nat_gateway(NatGatewayId=net.nat)
+    box.skip(minutes=4)
+    assert found(box, "route-blackhole") == []
+    box.skip(minutes=1)
+    finding = one(box, "route-blackhole")
+    assert (finding.severity, finding.resource) == ("high", net.table)
+    assert finding.actors[0].principal.endswith("role/cleaner")
+    net.person.unroute(net.table, "0.0.0.0/0")
+    assert told(box) == [("open", "high"), ("resolved", "high")]
+
+
+@pytest.mark.parametrize("target", ["internet", "transit", "peering"])
+def test_other_targets_that_go(box, target):
+    net, ec2 = network(box), box.person("cleaner").ec2
+    if target == "internet":
+        net.person.route(net.table, "0.0.0.0/0", GatewayId=(gateway := net.person.internet_gateway(net.vpc)))
+        ec2.detach_internet_gateway(InternetGatewayId=gateway, VpcId=net.vpc)
+    elif target == "transit":
+        gateway, attachment = attached(net)
+        net.person.route(net.table, "0.0.0.0/0", TransitGatewayId=gateway)
+        ec2.delete_transit_gateway_vpc_attachment(TransitGatewayAttachmentId=attachment)
+    else:
+        peering = net.person.request_peering(net.vpc, net.person.vpc("10.2.0.0/16"))
+        net.person.route(net.table, "10.2.0.0/16", VpcPeeringConnectionId=peering)
+        ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=peering)
+    box.skip(minutes=5)
+    assert one(box, "route-blackhole").actors[0].principal.endswith("role/cleaner")
+
+
+def test_a_blackhole_from_before_the_deploy_is_in_the_baseline(world):
+    net = through_nat(world)
+    net.person.ec2.delete_nat_gateway(NatGatewayId=net.nat)
+    later(world, days=100)
+    assert state(world.deploy(), "route-blackhole") == ("high", "open")
+    assert told(world) == []
+
+
+@pytest.mark.parametrize(
+    ("main", "spare_subnet", "severity"), [(False, True, "info"), (True, False, "info"), (True, True, "high")]
+)
+def test_a_blackhole_matters_only_if_a_subnet_uses_the_table(box, main, spare_subnet, severity):
+    net = network(box)
+    if spare_subnet:
+        net.person.subnet(net.vpc, "10.0.2.0/24")
+    table = main_table(net.person, net.vpc) if main else net.person.route_table(net.vpc)
+    net.person.route(table, "0.0.0.0/0", NatGatewayId=(nat := net.person.nat_gateway(net.subnet)))
+    net.person.ec2.delete_nat_gateway(NatGatewayId=nat)
+    box.skip(minutes=5)
+    assert state(box, "route-blackhole") == (severity, "open")
+
+
+def main_table(person, vpc):
+    tables = person.ec2.describe_route_tables(Filters=[{"Name": "vpc-id", "Values": [vpc]}])["RouteTables"]
+    return next(table["RouteTableId"] for table in tables if any(a["Main"] for a in table["Associations"]))
+
+
+def test_no_blackhole_for_a_pending_peering_or_a_teardown_in_time(box):
+    net = through_nat(box)
+    peering = net.person.request_peering(net.vpc, net.person.vpc("10.2.0.0/16"))
+    net.person.route(net.table, "10.2.0.0/16", VpcPeeringConnectionId=peering)
+    net.person.ec2.delete_nat_gateway(NatGatewayId=net.nat)
+    box.skip(minutes=4)
+    net.person.unroute(net.table, "0.0.0.0/0")
+    box.skip(hours=1)
+    assert found(box, "route-blackhole") == []
+
+
+def test_a_peering_with_no_route_for_an_hour_then_part_then_all(box):
+    person = box.person()
+    peering = peer(person, box.person(account=OTHER))
+    box.run(seconds=10)
+    box.skip(minutes=58)
+    assert found(box, "peering-routes") == []
+    box.skip(minutes=3)
+    assert state(box, "peering-routes") == ("low", "open")
+    table = main_table(person, vpcs_of(person, peering)[0])
+    person.route(table, "10.2.0.0/17", VpcPeeringConnectionId=peering)
+    assert state(box, "peering-routes") == ("info", "open")
+    person.route(table, "10.2.128.0/17", VpcPeeringConnectionId=peering)
+    assert one(box, "peering-routes").status == "resolved"
+
+
+def test_a_pending_peering_needs_no_route(box):
+    request(box.person())
+    box.skip(hours=3)
+    assert found(box, "peering-routes") == []
+
+
+def second_table(net, gateway):
+    reply = net.person.ec2.create_transit_gateway_route_table(TransitGatewayId=gateway)
+    return reply["TransitGatewayRouteTable"]["TransitGatewayRouteTableId"]
+
+
+def test_already_associated_with_the_default_table(box):
+    net = network(box)
+    gateway, attachment = attached(net)
+    ids = {"TransitGatewayAttachmentId": attachment, "TransitGatewayRouteTableId": second_table(net, gateway)}
+    net.person.refused("associate_transit_gateway_route_table", **ids)
+    box.skip(minutes=9)
+    assert found(box, "transit-association") == []
+    box.skip(minutes=1)
+    finding = one(box, "transit-association", asked_for=ids["TransitGatewayRouteTableId"])
+    assert "already associated with the default table" in finding.detail
+    net.person.ec2.disassociate_transit_gateway_route_table(
+        **ids | {"TransitGatewayRouteTableId": finding.evidence["in_force"]}
+    )
+    net.person.ec2.associate_transit_gateway_route_table(**ids)
+    assert told(box) == [("open", "medium"), ("resolved", "medium")]
+
+
+@pytest.mark.parametrize("succeeds", [True, False])
+def test_an_attachment_that_was_not_ready(box, succeeds):
+    net = network(box)
+    reply = net.person.ec2.create_transit_gateway(Options={"DefaultRouteTableAssociation": "disable"})
+    gateway = reply["TransitGateway"]["TransitGatewayId"]
+    table = second_table(net, gateway)
+    box.cloud.switches.transit_ready = timedelta(minutes=2)
+    ids = {
+        "TransitGatewayAttachmentId": net.person.attach(gateway, net.vpc, net.subnet),
+        "TransitGatewayRouteTableId": table,
+    }
+    net.person.refused("associate_transit_gateway_route_table", **ids)
+    box.skip(minutes=3)
+    if succeeds:
+        net.person.ec2.associate_transit_gateway_route_table(**ids)
+    box.skip(minutes=7)
+    assert ["not ready" in finding.detail for finding in found(box, "transit-association")] == [True] * (not succeeds)

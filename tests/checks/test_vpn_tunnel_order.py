@@ -1,0 +1,132 @@
+import pytest
+
+from tests.helpers import IN_ORDER, RANGES, REVERSED, found, later, new_vpn, one, state, told
+
+CHECK = "vpn-tunnel-order"
+DEV = "APN/1.0 HashiCorp/1.0 Terraform/0.15.1 (+https://www.terraform.io) terraform-provider-aws/dev"
+AT_3_38 = "APN/1.0 HashiCorp/1.0 Terraform/0.15.1 terraform-provider-aws/3.38.0"
+
+
+def joined(finding):
+    return [(t["outside_address"], t["inside_cidr"], t["xml_position"]) for t in finding.evidence["tunnels"]]
+
+
+@pytest.mark.parametrize(
+    ("tool", "severity"),
+    [("old terraform", "high"), (AT_3_38, "info"), ("terraform", "info"), (DEV, "low"), ("cloudformation", "low")],
+)
+def test_severity_depends_on_who_reads_the_tunnels(box, tool, severity):
+    new_vpn(box, box.person("deploy", tool), REVERSED)
+    assert state(box, CHECK) == (severity, "open")
+    assert told(box, CHECK) == ([] if severity == "info" else [("open", severity)])
+
+
+@pytest.mark.parametrize("shape", ["array", "items", "set", "wrapped"])
+@pytest.mark.parametrize("options", ["requested", "missing", "empty"])
+def test_the_map_is_true_however_the_request_was_logged(box, shape, options):
+    box.cloud.switches.tunnel_request_shape, box.cloud.switches.tunnel_options = shape, options
+    new_vpn(box, box.person(), REVERSED)
+    finding = one(box, CHECK)
+    assert finding.severity == "low"
+    assert joined(finding) == [("52.0.0.1", "169.254.10.0/30", 2), ("34.0.0.1", "169.254.11.0/30", 1)]
+    first = finding.evidence["tunnels"][0]
+    assert (first["aws_inside_address"], first["customer_inside_address"]) == ("169.254.10.1", "169.254.10.2")
+
+
+def test_an_unreadable_request_falls_back_on_tunnel_options(box):
+    box.cloud.switches.tunnel_request_shape = "absent"
+    new_vpn(box, box.person("deploy", "old terraform"), REVERSED)
+    finding = one(box, CHECK)
+    assert (finding.severity, finding.evidence["order_from"]) == ("info", "TunnelOptions")
+    assert joined(finding)[0] == ("52.0.0.1", "169.254.10.0/30", 2)
+
+
+def test_tunnel_options_out_of_order_is_high_even_for_a_provider_that_copes(box):
+    box.cloud.switches.tunnel_options = "sorted"
+    new_vpn(box, box.person("deploy", "terraform"), REVERSED)
+    assert state(box, CHECK) == ("high", "open")
+
+
+@pytest.mark.parametrize(
+    ("outside", "tool", "severities"),
+    [
+        (("3.0.0.1", "18.0.0.1"), "old terraform", ["high"]),
+        (("18.0.0.1", "3.0.0.1"), "old terraform", []),
+        (("3.0.0.1", "18.0.0.1"), "script", []),
+        (("18.0.0.1", "3.0.0.1"), "script", ["low"]),
+    ],
+)
+def test_the_old_provider_sorts_addresses_as_text(box, outside, tool, severities):
+    new_vpn(box, box.person("deploy", tool), outside)
+    assert [finding.severity for finding in found(box, CHECK)] == severities
+
+
+def test_no_inside_range_asked_for_is_info(box):
+    new_vpn(box, box.person("deploy", "old terraform"), REVERSED, tunnels=())
+    assert state(box, CHECK) == ("info", "open")
+
+
+def test_no_create_record_is_info(world):
+    new_vpn(world, world.person(), REVERSED)
+    later(world, days=100)
+    assert state(world.deploy(), CHECK) == ("info", "open")
+
+
+@pytest.mark.parametrize("shape", ["array", "wrapped"])
+@pytest.mark.parametrize("tunnels", [RANGES[:1], ({}, RANGES[1])], ids=["first", "second"])
+def test_one_declared_tunnel_places_both(box, tunnels, shape):
+    box.cloud.switches.tunnel_request_shape = shape
+    new_vpn(box, box.person(), REVERSED, tunnels)
+    finding = one(box, CHECK)
+    assert finding.severity == "low"
+    assert [address for address, *_ in joined(finding)] == list(REVERSED)
+
+
+def test_ipv6_on_a_transit_gateway(box):
+    person = box.person()
+    tunnels = [{"TunnelInsideIpv6Cidr": "fd00::10/126"}, {"TunnelInsideIpv6Cidr": "fd00::20/126"}]
+    new_vpn(box, person, REVERSED, tunnels, gateway=person.transit_gateway(), TunnelInsideIpVersion="ipv6")
+    finding = one(box, CHECK)
+    assert finding.severity == "low"
+    assert [t["inside_ipv6_cidr"] for t in finding.evidence["tunnels"]] == ["fd00::10/126", "fd00::20/126"]
+
+
+def test_silent_in_the_requested_order(box):
+    new_vpn(box, box.person("deploy", "old terraform"), IN_ORDER)
+    box.skip(hours=25)
+    assert found(box, CHECK) == []
+
+
+def test_silent_for_a_deleted_vpn(box):
+    person = box.person()
+    person.ec2.delete_vpn_connection(VpnConnectionId=new_vpn(box, person, REVERSED))
+    assert found(box, CHECK) == []
+
+
+def test_waits_for_the_xml_and_holds_while_modifying(box):
+    vpn = new_vpn(box, box.person(), REVERSED)
+    box.cloud.set_vpn_state(vpn, "modifying")
+    assert found(box, CHECK) == []
+    box.cloud.set_vpn_state(vpn, "available")
+    box.skip(minutes=1)
+    assert state(box, CHECK) == ("low", "open")
+    box.cloud.set_vpn_state(vpn, "modifying")
+    box.skip(hours=1)
+    assert told(box, CHECK) == [("open", "low")]
+
+
+def test_never_up_after_a_day_is_medium_and_both_up_resolves_for_good(box):
+    vpn = new_vpn(box, box.person("deploy", "terraform"), REVERSED)
+    box.skip(hours=24)
+    assert state(box, CHECK) == ("medium", "open")
+    box.cloud.set_tunnels(vpn, True, True)
+    box.skip(hours=1)
+    box.cloud.set_tunnels(vpn, True, False)
+    box.skip(hours=1)
+    assert told(box, CHECK) == [("open", "medium"), ("resolved", "medium")]
+
+
+def test_one_tunnel_up_neither_raises_nor_resolves(box):
+    box.cloud.set_tunnels(new_vpn(box, box.person(), REVERSED), True, False)
+    box.skip(hours=25)
+    assert state(box, CHECK) == ("low", "open")

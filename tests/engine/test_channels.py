@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from tests.helpers import REVERSED, ask, new_vpn, one, own_calls, take_over, told
+from vpcmend_sandbox.inbox import Inbox
+
+EVERYTHING = {
+    "notify": {"slack": {"workspace_id": "T1", "channel_id": "C1"}, "security_hub": True, "event_bus": "default"}
+}
+
+
+def imported(box):
+    return [call.params["Findings"][0] for call in own_calls(box, "BatchImportFindings") if not call.error]
+
+
+def events(box):
+    return [call.params["Entries"][0] for call in own_calls(box, "PutEvents") if not call.error]
+
+
+def test_both_topics_carry_the_attributes_and_people_get_text(box):
+    _, _, gateway = take_over(box)
+    box.drain()
+    (mail,), (message,) = box.mail.take(), box.messages.take()
+    attributes = {"check": "ownership-takeover", "severity": "high", "status": "open", "account": "123456789012"}
+    assert mail.attributes == message.attributes == attributes
+    assert message.json == one(box, "ownership-takeover").to_json()
+    assert all(part in mail.body for part in (gateway, '"hq"', "123456789012", "us-east-1", "https://"))
+
+
+def test_min_severity(world):
+    world.deploy({"notify": {"min_severity": "high"}})
+    new_vpn(world, world.person(), REVERSED, device=world.person().customer_gateway("198.51.100.1"))
+    take_over(world)
+    assert told(world) == [("open", "high")]
+
+
+def test_each_channel_follows_a_findings_life(world):
+    chat = Inbox(world.cloud, world.deploy(EVERYTHING).deployment.chat_topic, "chat")
+    take_over(world)
+    finding = one(world, "ownership-takeover")
+    for verb in ("mute", "unmute", "resolve"):
+        world.skip(minutes=1)
+        ask(world, verb, finding, reason="known")
+    assert told(world) == [("open", "high"), ("resolved", "high")]
+    assert len(threads := [message.json["metadata"]["threadId"] for message in chat.take()]) == 2
+    assert len({*threads}) == 1
+    assert [f["RecordState"] for f in imported(world)] == ["ACTIVE", "ARCHIVED", "ACTIVE", "ARCHIVED"]
+    assert [json.loads(e["Detail"])["status"] for e in events(world)] == ["open", "muted", "open", "resolved"]
+
+
+@pytest.mark.parametrize("action", ["sns:Publish", "securityhub:BatchImportFindings", "events:PutEvents"])
+def test_one_channel_failing_neither_blocks_nor_repeats_another(world, action):
+    world.deploy(EVERYTHING).expected_errors += ["publishing to"]
+    fault = world.cloud.fail(action, "AccessDeniedException")
+    take_over(world)
+    world.run(minutes=2)
+    counts = {"sns": len(told(world)), "securityhub": len(imported(world)), "events": len(events(world))}
+    assert counts == dict.fromkeys(counts, 1) | {action.partition(":")[0]: 0}
+    fault.clear()
+    world.skip(minutes=30)
+    assert (len(told(world)), len(world.mail.take()), len(imported(world)), len(events(world))) == (1, 1, 1, 1)
+
+
+def test_mirrors_get_each_finding_of_a_baseline(world):
+    take_over(world)
+    world.clock.sleep(600)
+    world.deploy(EVERYTHING)
+    assert (told(world), len(imported(world)), len(events(world))) == ([], 1, 1)

@@ -1,0 +1,77 @@
+"""What the adapters make of replies that the sandbox doesn't give."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from botocore.exceptions import ClientError
+from botocore.parsers import ResponseParserError
+
+from vpcmend.aws.cloudtrail import describe_trails
+from vpcmend.aws.ec2 import Ec2
+from vpcmend.engine.memory import MemoryTable
+from vpcmend.model.errors import BlockedError, VpcmendError
+from vpcmend.model.resources import Vpn
+from vpcmend.model.subject import Place
+from vpcmend.model.table import Item
+
+PLACE = Place("222222222222", "eu-west-1")
+
+
+def raising(error):
+    def call(**_):
+        raise error
+
+    return call
+
+
+def trails(owner, selectors):
+    trail = {"TrailARN": f"arn:aws:cloudtrail:us-east-1:{owner}:trail/all", "IsMultiRegionTrail": True}
+    client = SimpleNamespace(
+        describe_trails=lambda **_: {"trailList": [trail]},
+        get_trail_status=lambda **_: {"IsLogging": True},
+        get_event_selectors=selectors,
+    )
+    return describe_trails(client, PLACE)
+
+
+def test_an_organization_trail_whose_settings_are_hidden_counts_and_our_own_does_not():
+    denied = raising(ClientError({"Error": {"Code": "AccessDeniedException"}}, "GetEventSelectors"))
+    assert trails("111111111111", denied)[0].logs_writes
+    with pytest.raises(BlockedError, match="GetEventSelectors"):
+        trails(PLACE.account, denied)
+
+
+@pytest.mark.parametrize(
+    ("fields", "writes"),
+    [
+        ({"eventCategory": "Management"}, True),
+        ({"eventCategory": "Management", "readOnly": "true"}, False),
+        ({"eventCategory": "Data"}, False),
+    ],
+)
+def test_advanced_event_selectors(fields, writes):
+    selector = {"FieldSelectors": [{"Field": field, "Equals": [value]} for field, value in fields.items()]}
+    assert trails(PLACE.account, lambda **_: {"AdvancedEventSelectors": [selector]})[0].logs_writes == writes
+
+
+def test_a_reply_that_is_cut_short_is_not_quoted():
+    client = SimpleNamespace(describe_vpn_connections=raising(ResponseParserError("<pre_shared_key>secret")))
+    with pytest.raises(VpcmendError) as raised:
+        Ec2(SimpleNamespace(get=lambda *_: client)).describe(PLACE, Vpn)
+    assert "secret" not in str(raised.value)
+    assert raised.value.__suppress_context__
+
+
+@pytest.mark.parametrize("kind", ["dynamodb", "memory"])
+def test_both_tables_keep_one_contract(world, kind):
+    table = world.deploy(baseline=False).store.table if kind == "dynamodb" else MemoryTable()
+    now = world.clock.now()
+    first, second = Item("p", "head", "{}", "1", due=now, list="l"), Item("p", "head", "{}", "2")
+    assert [table.swap(first, None), table.swap(first, None), table.swap(second, None)] == [True, True, False]
+    table.put(Item("p", sk, "{}", expires=now) for sk in ("a", "c", "c"))
+    assert table.read("p", "b") == [first, Item("p", "c", "{}", expires=now)]
+    assert (table.due(now), table.due(now - timedelta(seconds=1))) == ([("p", "head")], [])
+    assert (table.listed("l", "p"), table.listed("l", "q")) == ([first], [])
+    assert [table.swap(second, "0"), table.swap(second, "1")] == [False, True]
+    assert (table.get("p", "head"), table.get("p", "b"), table.due(now), table.listed("l")) == (second, None, [], [])
