@@ -19,8 +19,8 @@ def deploy(cloud: Cloud, config: Config) -> Deployment:
     """Safe to repeat, as an upgrade."""
     name = config.deployment.name
     sqs, sns, events = (cloud.client(service, user="deployer") for service in ("sqs", "sns", "events"))
-    dead = sqs.create_queue(QueueName=f"{name}-dead", Attributes={"MessageRetentionPeriod": "1209600"})["QueueUrl"]
-    redrive = {"deadLetterTargetArn": queue_arn(f"{name}-dead"), "maxReceiveCount": RECEIVES_BEFORE_DEAD_LETTER}
+    dead = sqs.create_queue(QueueName=f"{name}-dead-letters", Attributes={"MessageRetentionPeriod": "1209600"})["QueueUrl"]
+    redrive = {"deadLetterTargetArn": queue_arn(f"{name}-dead-letters"), "maxReceiveCount": RECEIVES_BEFORE_DEAD_LETTER}
     attributes = {"VisibilityTimeout": str(VISIBILITY.seconds), "RedrivePolicy": json.dumps(redrive)}
     live, bulk = (
         sqs.create_queue(QueueName=f"{name}-{q}", Attributes=attributes)["QueueUrl"] for q in ("live", "bulk")
