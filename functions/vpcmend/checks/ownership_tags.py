@@ -37,6 +37,7 @@ class Loss:
     call: Change
     takeover: Takeover | None
     mended: bool = False
+    superseded: bool = False  # no call by the second party accounts for the present value
 
 
 def judge(case: Case[Options]) -> Verdict:
@@ -71,7 +72,10 @@ def _losses(case: Case[Options], taken: list[Takeover]) -> list[Loss]:
             tags[key] = new
             if loss and not loss.mended:
                 mended = new.value == loss.old.value or _by_the_wronged(loss, new.set_by)
-                losses[key] = replace(loss, mended=True) if mended else replace(loss, new=new.value)
+                theirs = loss.takeover and new.set_by and loss.takeover.made(new.set_by)
+                losses[key] = (
+                    replace(loss, mended=True) if mended else replace(loss, new=new.value, superseded=not theirs)
+                )
             elif old and old.value is not None and new.set_by and (loss := _loss(case, taken, key, old, new)):
                 losses[key] = loss
     return [losses[key] for key in sorted(losses)]
@@ -92,7 +96,15 @@ def _writes(case: Case[Options], entry: object, tags: dict[str, Tag]) -> dict[st
 
 
 def _seen_after(case: Case[Options], call: Change, key: str, value: str | None) -> bool:
-    return any(time >= call.time and seen == value for time, seen in case.journal.seen(tag_setting(key)))
+    """Describe showed the value next, and no later call accounts for it."""
+    setting = tag_setting(key)
+    for time, seen in case.journal.seen(setting):
+        if time >= call.time and seen == value:
+            later = [c for c in case.journal.calls("CreateTags") if c.ok and call.time < c.time <= time]
+            return not any(c.settings.get(setting) == value for c in later)
+        if time > call.time + MINUTE:
+            break
+    return False
 
 
 def _loss(case: Case[Options], taken: list[Takeover], key: str, old: Tag, new: Tag) -> Loss | None:
@@ -149,6 +161,7 @@ def _restore(case: Case[Options], losses: list[Loss], detail: str) -> Proposal |
         for loss in losses
         if live
         and live.tags.get(loss.key) == loss.new
+        and not loss.superseded
         and loss.takeover
         and loss.takeover.owner
         and loss.old.time < loss.takeover.create.time

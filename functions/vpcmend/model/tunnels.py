@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from xml.etree import ElementTree
 
 from vpcmend.model.errors import VpcmendError
@@ -31,8 +31,9 @@ def read_tunnels(xml: str) -> tuple[Tunnel, ...]:
 
 def _address(tunnel: ElementTree.Element, path: str) -> str:
     text = (tunnel.findtext(f"{path}/ip_address") or "").strip()
+    kind = IPv6Address if "ipv6" in path else IPv4Address if "inside" in path else ip_address
     try:
-        return text and str(ip_address(text))
+        return text and str(kind(text))
     except ValueError:
         raise VpcmendError(f"the VPN's configuration XML has no IP address at {path}") from None
 
