@@ -34,8 +34,12 @@ class Dossier:
         rt.store.append((self.subject, entry) for entry in entries)
         self.journal = Journal([*self.journal.entries, *entries])
 
+    @property
+    def unsaved(self) -> list[Tracked]:
+        return [tracked for key, tracked in self.tracked.items() if tracked != self.saved.get(key)]
+
     def save(self, rt: Runtime) -> None:
-        rt.store.save(tracked for key, tracked in self.tracked.items() if tracked != self.saved.get(key))
+        rt.store.save(self.unsaved)
         self.saved = dict(self.tracked)
 
 

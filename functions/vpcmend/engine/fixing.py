@@ -17,7 +17,8 @@ from vpcmend.model.journal import Action, Verb
 from vpcmend.model.verdict import Consent
 
 SOON = timedelta(seconds=30)
-FRESH = timedelta(minutes=5)  # history holds nothing newer than this
+# History runs five minutes behind, but evidence that rests on a stale Describe can be minutes older than its date.
+FRESH = timedelta(minutes=1)
 IN_DOUBT = (Stage.INTENDED, Stage.APPLIED)
 
 
@@ -52,9 +53,12 @@ def _follow_up(rt: Runtime, dossier: Dossier, key: str) -> None:
     fix, check = dossier.tracked[key].fix, dossier.tracked[key].reported.check
     if not fix:
         return
+    was, known = fix.write.stage, len(dossier.journal.entries)
     fix = replace(
         fix, write=follow_up(rt, dossier, check, fix.write), undo=fix.undo and follow_up(rt, dossier, check, fix.undo)
     )
+    if (was in IN_DOUBT and fix.write.stage is Stage.REFUSED) or len(dossier.journal.entries) > known:
+        dossier.again.append(rt.now())  # the checks have spoken without knowing this
     if fix.in_force:
         # Only a record counts as an undo: Describe may simply be stale.
         edit, made = fix.write.edit, fix.write.intended_at.replace(microsecond=0)

@@ -74,9 +74,8 @@ def _advance(rt: Runtime, scope: Scope, hearing: Hearing, reader: Reader) -> Non
     """Go as far as the answers in hand allow. Afterwards `wants` holds the questions that are still open."""
     dossier, world = hearing.dossier, reader.world
     while True:
-        for want in reader.unanswered(hearing.wants):
-            if isinstance(want, Subject):
-                world.journals[want] = rt.store.journal(want, dossier.since)
+        for other in sorted(want for want in reader.unanswered(hearing.wants) if isinstance(want, Subject)):
+            world.journals[other] = rt.store.journal(other, dossier.since)
         for want in hearing.wants & reader.failed.keys():
             raise reader.failed[want]
         if hearing.wants and reader.unanswered(hearing.wants) == hearing.wants:

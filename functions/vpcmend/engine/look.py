@@ -79,7 +79,7 @@ class Look:
         if hearing.judgements and rt.ec2:
             mend(rt, dossier, consents, job)
             decide_statuses(rt, dossier)
-        publish_changes(rt, dossier, self._hushed(hearing))
+        publish_changes(rt, dossier, self._hushed(hearing), job.id if job and job.kind != "sweep" else "")
 
         if dossier.subject.kind is not Kind.ACCOUNT and not job:  # a survey notes refusals itself
             for error in {

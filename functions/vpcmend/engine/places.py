@@ -52,6 +52,10 @@ def _turn(rt: Runtime, place: Place, first_watched: datetime | None = None) -> I
     _hand_back(rt, key, turn.state, lease)
 
 
+def _keep(rt: Runtime, key: Key[PlaceState], state: PlaceState) -> None:
+    rt.store.update(key, lambda now: state if now and now.lease == state.lease else None, lambda _: state.lease)
+
+
 def _hand_back(rt: Runtime, key: Key[PlaceState], state: PlaceState, lease: datetime) -> None:
     mine = replace(state, lease=None)
     rt.store.update(key, lambda now: mine if now and now.lease == lease else None, lambda _: state.next_sweep)
@@ -83,11 +87,12 @@ def work_on_unit(rt: Runtime, scope: Scope, key: Key[Job], hops: int) -> None:
         try:
             if _survey(survey):
                 turn.state = _learned(rt, survey, turn.state)
+                _keep(rt, place_key(job.place), turn.state)  # first, since a finished job is never run again
                 survey.job = replace(survey.job, finished=rt.now())
         except Exception:
             _save_unit(rt, key, survey.job, hops)
             raise
-    _save_unit(rt, key, survey.job, hops)
+        _save_unit(rt, key, survey.job, hops)  # under the lease, or another worker could start the job over
 
 
 def _save_unit(rt: Runtime, key: Key[Job], job: Job | None, hops: int) -> None:

@@ -13,10 +13,12 @@ from vpcmend.notices import chat, mail, programs
 from vpcmend.notices.asff import asff
 
 
-def publish_changes(rt: Runtime, dossier: Dossier, hushed: bool) -> None:
-    """`hushed`: a digest will tell people, so only fixes go out singly."""
+def publish_changes(rt: Runtime, dossier: Dossier, hushed: bool, run: str = "") -> None:
+    """`hushed`: only fixes go out singly. The digest of `run` will tell people the rest."""
     for key, tracked in dossier.tracked.items():
         dossier.tracked[key] = incur_duty(rt, tracked, hushed)
+    if hushed and run:
+        rt.store.hand_to_digest(run, dossier.unsaved)
     dossier.save(rt)
     for key, tracked in dossier.tracked.items():
         for name, news in tracked.owed.items():

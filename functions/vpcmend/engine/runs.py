@@ -103,7 +103,7 @@ def _digest(rt: Runtime, run: Run, jobs: list[Job], finished: datetime) -> Diges
     places = {job.place for job in jobs}
     findings = [
         tracked.finding
-        for tracked in rt.store.findings(f"{jobs[0].place}/" if len(jobs) == 1 else "")
+        for tracked in rt.store.findings_for_digest(run.id, f"{jobs[0].place}/" if len(jobs) == 1 else "")
         if tracked.subject.place in places and (not run.resources or tracked.reported.resource in run.resources)
     ]
     standing = sorted((finding for finding in findings if finding.status is Status.OPEN), key=worst_first)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from vpcmend.engine.dossier import Dossier
 from vpcmend.engine.judging import Judgement
+from vpcmend.engine.observing import SETTLES_WITHIN
 from vpcmend.engine.records import Tracked
 from vpcmend.engine.runtime import Runtime
 from vpcmend.model.config import Mode
@@ -124,13 +125,14 @@ def _status(rt: Runtime, dossier: Dossier, tracked: Tracked) -> tuple[Status, st
 
 
 def _tags(rt: Runtime, dossier: Dossier, resource: str) -> dict[str, str | None]:
-    """As last seen or, where the resource never was, as its records leave them."""
+    """As last seen, but for the records that Describe may not have caught up with: all, if it never was seen."""
     subject = dossier.subject.place.subject(resource)
     states, journal = dossier.head.states, dossier.journal
     if subject and subject != dossier.subject:
         contents = rt.store.load(subject, dossier.since)
         states, journal = contents.head.value.states if contents.head else {}, Journal(contents.entries)
     settings: dict[str, str | None] = {name: state.value for name, state in states.items()}
-    for change in journal.changes if not states else ():
-        settings |= change.effect(settings) if change.resource == resource else {}
+    for change in journal.changes:
+        if change.resource == resource and (not states or rt.now() - change.time < SETTLES_WITHIN):
+            settings |= change.effect(settings)
     return tags_in(settings)

@@ -174,6 +174,16 @@ class Store:
         items = self.table.listed(FINDINGS, prefix)
         return [decode(Tracked, json.loads(item.body)) for item in items if not item.expires or item.expires > now]
 
+    def hand_to_digest(self, run: str, findings: Iterable[Tracked]) -> None:
+        """Copies under the run, which can be read consistently: the index of findings may not have them in time."""
+        expires = self._clock.now() + RETENTION
+        self.table.put(Item(run_key(run).pk, FINDING + t.id, _text(encode(t)), expires=expires) for t in findings)
+
+    def findings_for_digest(self, run: str, prefix: str) -> list[Tracked]:
+        copies = [item for item in self.table.read(run_key(run).pk, FINDING) if item.sk.startswith(FINDING)]
+        found = [decode(Tracked, json.loads(item.body)) for item in copies] + self.findings(prefix)
+        return list({t.id: t for t in sorted(found, key=lambda t: t.reported.last_changed)}.values())
+
     def heads(self, place: Place) -> dict[Subject, Head]:
         items = self.table.listed(f"heads#{place}")
         return {Subject.parse(item.pk): decode(Head, json.loads(item.body)) for item in items}

@@ -33,6 +33,7 @@ class Survey:
     progress: Callable[[], None] = lambda: None
     listings: dict[str, Listing] = field(default_factory=dict)
     refused: dict[str, Cause] = field(default_factory=dict)
+    marked: set[Subject] = field(default_factory=set)  # too recently, perhaps, for the index of heads to show it
 
     def read_history(self) -> bool:
         """False if time ran out first."""
@@ -76,6 +77,7 @@ class Survey:
             rt.store.update(
                 head_key(subject), lambda head: None if head and head.marked else replace(head or Head(), marked=True)
             )
+            self.marked.add(subject)
         rt.store.append(entries)
 
     def take_inventory(self) -> None:
@@ -140,7 +142,7 @@ class Survey:
         subjects = listed | heads.keys()
         if job.resources:
             subjects = {s for s in subjects if s.key in job.resources or (s in heads and heads[s].marked)}
-        return sorted(subject for subject in subjects if subject not in heads or self._stale(heads[subject]))
+        return sorted(self.marked | {s for s in subjects if s not in heads or self._stale(heads[s])})
 
     def _stale(self, head: Head) -> bool:
         if head.marked:

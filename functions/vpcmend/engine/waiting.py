@@ -67,6 +67,7 @@ def poke(rt: Runtime, subject: Subject) -> None:
         head, now = head or Head(), rt.now()
         if held(head.lease, now):
             return None if head.poked else replace(head, poked=True)
-        return None if head.due and head.due <= now else replace(head, due=now)
+        # Written even if it is due already: a worker that has read the journal, but has no lease yet, must start over.
+        return replace(head, due=min(head.due or now, now))
 
     rt.store.update(head_key(subject), change)

@@ -7,11 +7,12 @@ from vpcmend.blueprint.watch import RETENTION
 from vpcmend.checks import CHECKS
 from vpcmend.engine.dossier import Dossier
 from vpcmend.engine.intake import changes_in
+from vpcmend.engine.observing import SETTLES_WITHIN
 from vpcmend.engine.runtime import Runtime, log, reason
 from vpcmend.model.change import Change
 from vpcmend.model.errors import BlockedError, RefusedError
 from vpcmend.model.fix import Edit, Stage, Write
-from vpcmend.model.journal import Access
+from vpcmend.model.journal import Access, Journal, Sighting
 from vpcmend.model.resources import BY_KIND
 
 HISTORY_LAG = timedelta(minutes=15)  # about five, with room to spare
@@ -36,7 +37,7 @@ def make(rt: Runtime, dossier: Dossier, write: Write, keep: Callable[[Write], No
         keep(write := write.then(rt.now(), Stage.APPLIED))
     for pause in READ_BACK_PAUSES:
         rt.clock.sleep(pause)
-        if shows(live_values(rt, dossier, write.edit), write.edit.new):
+        if _reads_back(rt, dossier, write):
             keep(write.then(rt.now(), Stage.CONFIRMED, "read back"))
             return
 
@@ -56,7 +57,7 @@ def follow_up(rt: Runtime, dossier: Dossier, check: str, write: Write) -> Write:
         return write.then(now, stage, f"the setting has since been written by {person.byline}")
     if dossier.head.gone:
         return write.then(now, Stage.ABANDONED, "the resource is gone")
-    if shows(live_values(rt, dossier, write.edit), write.edit.new):
+    if _reads_back(rt, dossier, write):
         return write.then(now, Stage.CONFIRMED, "read back")
     if now < write.intended_at + HISTORY_LAG:
         return write
@@ -65,6 +66,17 @@ def follow_up(rt: Runtime, dossier: Dossier, check: str, write: Write) -> Write:
     if write.stage is Stage.APPLIED:
         return write.then(now, Stage.ABANDONED, "AWS accepted the call, but it never showed")
     return write.then(now, Stage.REFUSED, "history shows that the call never reached AWS")
+
+
+def _reads_back(rt: Runtime, dossier: Dossier, write: Write) -> bool:
+    """Where a write puts an earlier value back, a stale Describe shows that value whether or not the call was made."""
+    before, new = Journal(e for e in dossier.journal.entries if e.time <= write.intended_at), write.edit.new
+    earlier = [call.settings for call in before.changes if call.ok]
+    earlier += [seen.states for seen in before.of(Sighting)]
+    unanswered = write.stage is Stage.INTENDED and rt.now() < write.intended_at + SETTLES_WITHIN
+    if unanswered and any(new.items() & values.items() for values in earlier):
+        return False
+    return shows(live_values(rt, dossier, write.edit), new)
 
 
 def calls_since(dossier: Dossier, edit: Edit, time: datetime) -> list[Change]:

@@ -27,9 +27,9 @@ class UnreadableError(VpcmendError):
 def open_envelope(envelope: Mapping[str, Any]) -> dict[str, Any]:
     """The record inside. EventBridge sets the envelope's account and Region, so the record has to agree with them."""
     record = envelope.get("detail")
-    if not isinstance(record, dict) or not envelope.get("account") or not envelope.get("region"):
+    where = {"recipientAccountId": envelope.get("account"), "awsRegion": envelope.get("region")}
+    if not isinstance(record, dict) or not all(isinstance(value, str) and value for value in where.values()):
         raise VpcmendError("the message is neither an EventBridge event nor one of vpcmend's own")
-    where = {"recipientAccountId": envelope["account"], "awsRegion": envelope["region"]}
     for field, value in where.items():
         if record.get(field, value) != value:
             raise VpcmendError(f"the record's {field} differs from its envelope's")
