@@ -13,7 +13,7 @@ TERRAFORM_READY := .tools/terraform/.ready-$(OPENTOFU_VERSION)-$(PROVIDER_VERSIO
 CDK := JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=20 .tools/cdk/node_modules/.bin/cdk
 CONTEXT := $(if $(CONFIG),-c 'config=$(CONFIG)')
 
-.PHONY: setup tools bundle bootstrap diff deploy destroy demo test test-terraform lint requirements
+.PHONY: setup tools bundle bootstrap diff deploy destroy demo test test-terraform soak lint requirements
 
 setup: $(READY)
 
@@ -65,6 +65,10 @@ $(TERRAFORM_READY):
 # Three workers even on two cores, since the provider spends much of an apply waiting.
 test-terraform: $(READY) $(TERRAFORM_READY)
 	$(BIN)/pytest -n 3 -m terraform tests/terraform
+
+# ARGS='--seed N' plays one history with its whole trace.
+soak: $(READY)
+	$(BIN)/python -m tests.simulation.soak $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

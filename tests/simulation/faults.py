@@ -1,0 +1,154 @@
+"""What goes wrong in one run, and the invocation through which each of the engine's calls has to pass."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from random import Random
+from typing import TypeVar
+
+from tests.simulation.agenda import MINUTE, Agenda, moment
+
+T = TypeVar("T")
+
+# The worst that AWS is taken to do. docs/reliability.md lists them.
+MOST_STALE = 45
+MOST_UNLISTED = 4 * MINUTE
+MOST_INDEX_LAG = 90
+MOST_DELAY = 15 * MINUTE
+HISTORY_LAG, MOST_HISTORY_LAG = 5 * MINUTE, 12 * MINUTE
+
+SERVICES = ("table", "ec2", "history", "queue", "topic")
+RARE_CALLS = ("ec2.apply", "topic.publish")  # so few, and so much depends on them, that they get ten times the faults
+MOST_CALLS = 50_000
+
+
+class Died(BaseException):
+    """The worker's process is gone. No `except Exception` can catch that."""
+
+
+class InjectedError(Exception):
+    """A call failed, or its reply was lost: the caller can't tell which."""
+
+
+class ThrottledError(InjectedError):
+    pass
+
+
+@dataclass
+class Faults:
+    agenda: Agenda
+    random: Random
+    rates: dict[str, float] = field(default_factory=dict)
+    until: float = 0
+    outage: tuple[str, float, float] = ("", 0, 0)  # one service, from, to
+    seen: Counter[str] = field(default_factory=Counter)
+    trace: Callable[[str], None] | None = None
+
+    @classmethod
+    def drawn(cls, agenda: Agenda, seed: int, busy_from: float, until: float) -> "Faults":
+        """Each run leaves some kinds out, since one fault often hides what another would show."""
+        random = Random(f"faults {seed}")
+        levels = {
+            ("dropped event", "delayed event", "duplicated event", "late history"): (0.15, 0.5),
+            ("stale Describe", "not found", "lagging index"): (0.15, 0.5),
+            ("delayed message", "duplicated message"): (0.05, 0.2),
+            ("throttled", "failed", "lost reply", "retried", "death", "slow"): (0.004, 0.02),
+        }
+        rates = {kind: random.choice((0, *rates)) for kinds, rates in levels.items() for kind in kinds}
+        start = random.uniform(busy_from, until)
+        service = random.choice(SERVICES) if random.random() < 0.25 else ""
+        return cls(agenda, random, rates, until, (service, start, start + random.uniform(20, 10 * MINUTE)))
+
+    @property
+    def active(self) -> bool:
+        return 0 <= self.agenda.time < self.until
+
+    def strikes(self, kind: str, weight: float = 1) -> bool:
+        rate = self.rates.get(kind)
+        if not (rate and self.random.random() < rate * weight and self.active):
+            return False
+        self.seen[kind] += 1
+        self.note(f"  fault: {kind}")
+        return True
+
+    def lag(self, kind: str, most: float) -> float:
+        """Mostly short, since short lags are the ones that race."""
+        return most * self.random.random() ** 2 if self.strikes(kind) else 0
+
+    def is_out(self, call: str) -> bool:
+        service, start, end = self.outage
+        out = start <= self.agenda.time < end and self.active and call.partition(".")[0] == service
+        self.seen["outage"] += out
+        return out
+
+    def note(self, line: str) -> None:
+        if self.trace:
+            self.trace(f"{self.agenda.time:10.3f} {line}")
+
+
+@dataclass(eq=False)
+class Invocation:
+    """One run of a handler. It is also that handler's clock."""
+
+    faults: Faults
+    number: int
+    started: float
+    deadline: float
+    dead: bool = False
+    unsaved: list[Callable[[], None]] = field(default_factory=list)  # excuses for what it sent and has yet to note
+    _previous: str = ""
+
+    def now(self) -> datetime:
+        return moment(self.faults.agenda.time)
+
+    def sleep(self, seconds: float) -> None:
+        self.faults.agenda.wait(seconds)
+
+    def call(self, name: str, about: object, effect: Callable[[], T], *, retries: bool = True) -> T:
+        """Other workers, and people, can act before the call takes effect and before its reply arrives."""
+        faults = self.faults
+        weight = 10 if name in RARE_CALLS or self._previous in RARE_CALLS else 1
+        self._previous = name
+        faults.seen["calls"] += 1
+        self._live()
+        if not faults.active:
+            self.sleep(0.01)
+            faults.note(f"#{self.number} {name} {about}" if faults.trace else "")
+            return effect()
+        self.sleep(faults.random.random() * 0.04 + 8 * faults.random.random() * faults.strikes("slow"))
+        if faults.trace:
+            faults.note(f"#{self.number} {name} {about}")
+        self.dead = faults.strikes("death", weight)
+        self._live()
+        if faults.strikes("throttled", weight):
+            raise self.failure(ThrottledError(f"{name} was throttled"))
+        if faults.is_out(name) or faults.strikes("failed", weight):
+            raise self.failure(InjectedError(f"{name} failed"))
+        result = effect()
+        if retries and faults.strikes("retried", weight):  # botocore got no reply, and sent the request again
+            self.sleep(3 * faults.random.random())
+            self._live()
+            result = effect()
+        if faults.strikes("lost reply", weight):
+            self.sleep(15 * faults.random.random())
+            raise self.failure(InjectedError(f"the reply to {name} was lost"))
+        if faults.strikes("slow"):
+            self.sleep(8 * faults.random.random())
+        return result
+
+    def failure(self, error: InjectedError) -> InjectedError:
+        if self._previous.startswith("table."):
+            self.excuse()
+        return error
+
+    def excuse(self) -> None:
+        while self.unsaved:
+            self.unsaved.pop()()
+
+    def _live(self) -> None:
+        """Once dead, every call dies again before it takes effect, so a `finally` block can do nothing."""
+        if self.dead or self.faults.agenda.time >= self.deadline or self.faults.seen["calls"] > MOST_CALLS:
+            self.dead = True
+            self.excuse()
+            raise Died

@@ -1,0 +1,136 @@
+"""EC2 and CloudTrail: every state that each resource has had, and every record."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from tests.simulation import faults as limits
+from tests.simulation.agenda import seconds_at
+from tests.simulation.faults import Faults, Invocation, ThrottledError
+from tests.simulation.plot import HOME, Effects, Step
+from tests.simulation.records import Caller, Json, dns_request, record, tag_request
+from tests.simulation.replies import kind_of, reply
+from vpcmend.aws.ec2 import LISTINGS
+from vpcmend.model.errors import RefusedError
+from vpcmend.model.fix import Edit
+from vpcmend.model.resources import Resource, Trail, VpcDns, tags_in
+from vpcmend.model.subject import Place
+
+PAGE = 3  # of history, so that short histories have several pages
+PACE = 0.55  # seconds a lookup, as in `vpcmend.aws.cloudtrail`
+
+
+@dataclass
+class Version:
+    time: float
+    place: Place
+    id: str
+    settings: dict[str, Any]
+
+    @cached_property
+    def described(self) -> Resource:
+        return LISTINGS[kind_of(self.id)].read(reply(self.id, self.settings, self.place), self.place)
+
+
+class Network:
+    def __init__(self, faults: Faults, emit: Callable[[Json], None]) -> None:
+        self._faults, self._emit = faults, emit
+        self.versions: dict[tuple[Place, type[Resource]], dict[str, list[Version]]] = defaultdict(dict)
+        self.records: dict[tuple[Place, str], list[tuple[int, Json]]] = defaultdict(list)
+        self.in_history_from: dict[str, float] = {}  # by event id
+
+    def settings(self, place: Place, resource: str) -> dict[str, Any]:
+        return self.versions[place, kind_of(resource)][resource][-1].settings
+
+    def play(self, step: Step) -> None:
+        self._faults.note(f"network: {step.record['eventName'] if step.record else ''} {step.effects}")
+        for (place, resource), changes in step.effects.items():
+            versions = self.versions[place, kind_of(resource)].setdefault(resource, [])
+            merged = (versions[-1].settings if versions else {}) | changes
+            versions.append(Version(step.time, place, resource, {k: v for k, v in merged.items() if v is not None}))
+        if logged := step.record:
+            late = self._faults.lag("late history", limits.MOST_HISTORY_LAG - limits.HISTORY_LAG)
+            self.in_history_from[logged["eventID"]] = step.time + limits.HISTORY_LAG + late
+            place = Place(logged["recipientAccountId"], logged["awsRegion"])
+            self.records[place, logged["eventName"]].append((int(step.time // 1), logged))
+            self._emit(logged)
+
+    def describe(self, place: Place, kind: type[Resource]) -> list[Resource]:
+        faults, now = self._faults, self._faults.agenda.time
+        as_of, found = now - faults.lag("stale Describe", limits.MOST_STALE), []
+        for versions in self.versions[place, kind].values():
+            version = next((version for version in reversed(versions) if version.time <= as_of), None)
+            if version and not (now - versions[0].time < limits.MOST_UNLISTED and faults.strikes("not found")):
+                found.append(version.described)
+        return found
+
+    def edit(self, edit: Edit, role: str) -> None:
+        time, settings = self._faults.agenda.time, self.settings(edit.place, edit.resource)
+        effects: Effects
+        if settings["state"] not in ("active", "available"):
+            raise RefusedError(f"IncorrectState: {edit.resource} is {settings['state']}")
+        if edit.call == "CreateTags":
+            request = tag_request(edit.resource, tags_in(edit.new))
+            effects = {(edit.place, edit.resource): dict(edit.new)}
+        else:
+            ((setting, value),) = edit.new.items()
+            side = setting.removeprefix("dns:")
+            if settings[side][0] != edit.place:
+                raise RefusedError("OperationNotPermitted: that side belongs to another account or Region")
+            request = dns_request(edit.resource, side, value == "true")
+            effects = {(settings[name][0], edit.resource): dict(edit.new) for name in ("requester", "accepter")}
+        caller = Caller(role, "boto3", "vpcmend")
+        self.play(
+            Step(
+                time, effects, record(f"own-{len(self.in_history_from)}", time, edit.place, caller, edit.call, request)
+            )
+        )
+
+
+class FaultyEc2:
+    def __init__(self, network: Network, invocation: Invocation, witness: Callable[[Edit], None]) -> None:
+        self._network, self._invocation, self._witness = network, invocation, witness
+
+    def describe(self, place: Place, kind: type[Any], by: str = "", values: Collection[str] = ()) -> list[Any]:
+        def answer() -> list[Any]:
+            if kind is Trail:
+                return [Trail(id="trail", logging=True, logs_writes=True)]
+            if kind is VpcDns:
+                return [VpcDns(id=vpc, hostnames=True, support=True) for vpc in sorted(values)]
+            return [found for found in self._network.describe(place, kind) if not by or getattr(found, by) in values]
+
+        return self._invocation.call("ec2.describe", (place, kind.__name__), answer)
+
+    def apply(self, edit: Edit) -> None:
+        def make() -> None:
+            home = edit.place.account == HOME.account
+            self._network.edit(edit, f"vpcmend-{HOME.region}-queue" if home else "vpcmend-spoke")
+            self._witness(edit)
+
+        try:
+            self._invocation.call("ec2.apply", edit, make, retries=False)
+        except ThrottledError as error:
+            raise RefusedError("RequestLimitExceeded: Request limit exceeded.") from error
+
+
+class FaultyHistory:
+    def __init__(self, network: Network, invocation: Invocation) -> None:
+        self._network, self._invocation = network, invocation
+
+    def page(self, place: Place, call: str, start: datetime, end: datetime, token: str = "") -> tuple[list[Any], str]:
+        def look_up() -> tuple[list[Any], str]:
+            records, now = self._network.records.get((place, call), []), self._invocation.faults.agenda.time
+            newest_first = [
+                position
+                for position in reversed(range(int(token) if token else len(records)))
+                if seconds_at(start) <= records[position][0] <= seconds_at(end)
+                and self._network.in_history_from[records[position][1]["eventID"]] <= now
+            ]
+            more = str(newest_first[PAGE - 1]) if len(newest_first) > PAGE else ""
+            return [records[position][1] for position in newest_first[:PAGE]], more
+
+        self._invocation.sleep(PACE)
+        return self._invocation.call("history.page", call, look_up)

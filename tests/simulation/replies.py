@@ -1,0 +1,94 @@
+"""A resource's settings, as a Describe reply shows them."""
+
+from collections.abc import Callable, Mapping
+from ipaddress import ip_address, ip_network
+from typing import Any
+
+from tests.simulation.records import Json
+from vpcmend.model import resources as model
+from vpcmend.model.subject import Place
+
+Settings = Mapping[str, Any]
+
+
+def _under(prefix: str, settings: Settings) -> dict[str, Any]:
+    return {name.removeprefix(prefix): value for name, value in settings.items() if name.startswith(prefix)}
+
+
+def _gateway(settings: Settings, _: Place) -> Json:
+    return {"IpAddress": settings["address"], "BgpAsn": "65000", "DeviceName": settings["device"], "Type": "ipsec.1"}
+
+
+def tunnel_xml(tunnels: list[Json]) -> str:
+    def end(name: str, outside: str, inside: object) -> str:
+        return (
+            f"<{name}><tunnel_outside_address><ip_address>{outside}</ip_address></tunnel_outside_address>"
+            f"<tunnel_inside_address><ip_address>{inside}</ip_address></tunnel_inside_address></{name}>"
+        )
+
+    body = "".join(
+        "<ipsec_tunnel>"
+        + end("customer_gateway", "198.51.100.1", ip_network(tunnel["TunnelInsideCidr"])[2])
+        + end("vpn_gateway", tunnel["OutsideIpAddress"], ip_network(tunnel["TunnelInsideCidr"])[1])
+        + f"<ike><pre_shared_key>{tunnel['PreSharedKey']}</pre_shared_key></ike></ipsec_tunnel>"
+        for tunnel in tunnels
+    )
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n<vpn_connection>{body}</vpn_connection>'
+
+
+def _vpn(settings: Settings, _: Place) -> Json:
+    by_address = sorted(settings["tunnels"], key=lambda tunnel: ip_address(tunnel["OutsideIpAddress"]))
+    return {
+        "CustomerGatewayId": settings["device"],
+        "VpnGatewayId": settings["gateway"],
+        "Options": {"TunnelOptions": settings["tunnels"] if settings["state"] != "pending" else [{}, {}]},
+        "VgwTelemetry": [{"OutsideIpAddress": t["OutsideIpAddress"], "Status": settings["status"]} for t in by_address],
+    } | ({"CustomerGatewayConfiguration": tunnel_xml(by_address)} if settings["state"] != "deleted" else {})
+
+
+def _peering(settings: Settings, viewer: Place) -> Json:
+    reply: Json = {"Status": {"Code": settings["state"], "Message": settings["state"].title()}}
+    for name in ("requester", "accepter"):
+        place, vpc, cidr = settings[name]
+        info = {"OwnerId": place.account, "Region": place.region, "VpcId": vpc, "CidrBlock": cidr}
+        if settings["state"] == "active" and place.account == viewer.account:
+            info["PeeringOptions"] = {"AllowDnsResolutionFromRemoteVpc": settings[f"dns:{name}"] == "true"}
+        reply[f"{name.title()}VpcInfo"] = info
+    return reply
+
+
+def _route_table(settings: Settings, _: Place) -> Json:
+    fields = {"nat": "NatGatewayId", "pcx": "VpcPeeringConnectionId", "tgw": "TransitGatewayId", "igw": "GatewayId"}
+    routes = [
+        {
+            "DestinationCidrBlock": destination,
+            fields[target[:3]]: target,
+            "State": "blackhole" if settings.get(f"gone:{target}") else "active",
+        }
+        for destination, target in _under("route:", settings).items()
+    ]
+    return {"VpcId": settings["vpc"], "Routes": routes, "Associations": [{"SubnetId": s} for s in settings["subnets"]]}
+
+
+def _endpoint(settings: Settings, _: Place) -> Json:
+    return {"VpcId": settings["vpc"], "ServiceName": settings["service"], "VpcEndpointType": "Interface"}
+
+
+KINDS: dict[str, tuple[type[model.Resource], str, Callable[[Settings, Place], Json]]] = {
+    "cgw": (model.CustomerGateway, "CustomerGatewayId", _gateway),
+    "vpn": (model.Vpn, "VpnConnectionId", _vpn),
+    "pcx": (model.Peering, "VpcPeeringConnectionId", _peering),
+    "rtb": (model.RouteTable, "RouteTableId", _route_table),
+    "vpce": (model.Endpoint, "VpcEndpointId", _endpoint),
+    "vpc": (model.Vpc, "VpcId", lambda settings, _: {"CidrBlock": settings["cidr"]}),
+}
+
+
+def kind_of(resource: str) -> type[model.Resource]:
+    return KINDS[resource.partition("-")[0]][0]
+
+
+def reply(resource: str, settings: Settings, viewer: Place) -> Json:
+    _, id_field, fields = KINDS[resource.partition("-")[0]]
+    tags = [{"Key": key, "Value": value} for key, value in _under("tag:", settings).items()]
+    return {id_field: resource, "State": settings.get("state", "available"), "Tags": tags, **fields(settings, viewer)}
