@@ -63,3 +63,12 @@ def test_without_history_nothing_is_fixed_until_a_baseline_loads(world):
     world.skip(minutes=1)
     assert world.person().dns(peering, "requester")
     assert [bool(digest["incomplete"]) for digest in digests(world)] == [True, False]
+
+
+@pytest.mark.parametrize("action", ["ec2:Describe*", "ec2:ModifyVpcPeeringConnectionOptions"])
+def test_a_denial_on_a_peerings_far_side_names_that_region(box, action):
+    box.cloud.fail(action, "UnauthorizedOperation", region="eu-west-1", role=ROLE)
+    peering = peer(box.person(), box.person(region="eu-west-1"))
+    box.run(seconds=5)
+    assert one(box, CHECK).title.endswith("123456789012, eu-west-1")
+    assert box.person().dns(peering, "requester")

@@ -18,6 +18,7 @@ def test_pending_then_urgent_then_expired_then_over(box):
     assert state(box, CHECK) == ("medium", "open")
     box.skip(days=1)
     assert state(box, CHECK, state="expired") == ("medium", "open")
+    assert len(told(box, CHECK)) == 2
     box.skip(days=5)
     box.skip(hours=1)
     assert one(box, CHECK).status == "open"

@@ -261,3 +261,12 @@ def test_missing_options_are_not_known_and_so_not_fixed(box, monkeypatch):
     box.run(seconds=10)
     assert both(box.person(), peering) == (False, True)
     assert found(box, CHECK, side="requester") == []
+
+
+def test_our_side_resolves_while_the_far_side_cannot_be_read(world):
+    world.deploy({"checks": {CHECK: {"mode": "notify"}}})
+    world.cloud.fail("ec2:Describe*", "UnauthorizedOperation", region="eu-west-1", role="vpcmend-us-east-1-queue")
+    peering = peer(world.person(), world.person(region="eu-west-1"))
+    world.run(seconds=5)
+    world.person().set_dns(peering, "requester", True)
+    assert told(world, CHECK) == [("open", "low"), ("resolved", "low")]

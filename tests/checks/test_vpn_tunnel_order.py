@@ -130,3 +130,17 @@ def test_one_tunnel_up_neither_raises_nor_resolves(box):
     box.cloud.set_tunnels(new_vpn(box, box.person(), REVERSED), True, False)
     box.skip(hours=25)
     assert state(box, CHECK) == ("low", "open")
+
+
+@pytest.mark.parametrize("wrapped", [True, False])
+def test_silent_when_the_ranges_are_later_exchanged_on_purpose(box, wrapped):
+    box.cloud.switches.options_logged_wrapped = wrapped
+    person = box.person()
+    vpn = new_vpn(box, person, IN_ORDER)
+    for outside, options in ((0, {"TunnelInsideCidr": "169.254.12.0/30"}), (1, RANGES[0]), (0, RANGES[1])):
+        box.skip(minutes=2)
+        person.ec2.modify_vpn_tunnel_options(
+            VpnConnectionId=vpn, VpnTunnelOutsideIpAddress=IN_ORDER[outside], TunnelOptions=options
+        )
+    box.skip(minutes=2)
+    assert found(box, CHECK) == []

@@ -58,6 +58,7 @@ def test_turning_a_check_off_ends_its_findings(box):
     box.drain()
     box.deploy({"checks": {"vpn-tunnel-order": {"mode": "off"}}}).skip(minutes=2)
     assert one(box, "vpn-tunnel-order").status == "resolved"
+    assert told(box) == [("open", "low")]
 
 
 def test_it_answers_at_once_then_reports_progress_and_the_result(box):

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -67,3 +68,22 @@ def test_mirrors_get_each_finding_of_a_baseline(world):
     world.clock.sleep(600)
     world.deploy(EVERYTHING)
     assert (told(world), len(imported(world)), len(events(world))) == ([], 1, 1)
+
+
+def test_a_severity_raised_during_a_mute_is_published_when_it_ends(box):
+    _, second, gateway = take_over(box)
+    ask(box, "mute", one(box, "ownership-takeover"), reason="known", until=box.clock.now() + timedelta(hours=1))
+    box.skip(minutes=5)
+    second.ec2.delete_customer_gateway(CustomerGatewayId=gateway)
+    assert told(box) == [("open", "high")]
+    box.skip(hours=1)
+    assert told(box) == [("open", "high"), ("open", "critical")]
+
+
+def test_what_a_person_resolved_does_not_come_back_when_items_expire(world):
+    world.cloud.switches.endpoint_type_in_describe = False
+    endpoint = world.person().endpoint(world.person().vpc())
+    ask(world.deploy(), "resolve", one(world, "endpoint-type"))
+    world.skip(days=91)
+    world.person().tag(endpoint, {"Name": "s3"})
+    assert one(world, "endpoint-type").status == "resolved"

@@ -11,7 +11,7 @@ from vpcmend.aws.cloudtrail import describe_trails
 from vpcmend.aws.ec2 import Ec2
 from vpcmend.engine.memory import MemoryTable
 from vpcmend.model.errors import BlockedError, VpcmendError
-from vpcmend.model.resources import Vpn
+from vpcmend.model.resources import RouteTable, Vpn
 from vpcmend.model.subject import Place
 from vpcmend.model.table import Item
 
@@ -75,3 +75,36 @@ def test_both_tables_keep_one_contract(world, kind):
     assert (table.listed("l", "p"), table.listed("l", "q")) == ([first], [])
     assert [table.swap(second, "0"), table.swap(second, "1")] == [False, True]
     assert (table.get("p", "head"), table.get("p", "b"), table.due(now), table.listed("l")) == (second, None, [], [])
+
+
+def test_a_shared_vpcs_route_tables_are_left_to_their_owner():
+    tables = [
+        {"RouteTableId": f"rtb-{n}", "VpcId": "vpc-1", "OwnerId": owner}
+        for n, owner in enumerate([PLACE.account, "1" * 12])
+    ]
+    client = SimpleNamespace(get_paginator=lambda _: SimpleNamespace(paginate=lambda **_: [{"RouteTables": tables}]))
+    assert [table.id for table in Ec2(SimpleNamespace(get=lambda *_: client)).describe(PLACE, RouteTable)] == ["rtb-0"]
+
+
+@pytest.mark.parametrize(("code", "pages"), [("InvalidLookupAttributesException", 2), ("InvalidNextTokenException", 3)])
+def test_a_failed_page_of_history_is_read_again_and_only_an_expired_token_starts_over(world, code, pages):
+    world.expected_errors += [code]
+    person = world.person()
+    gateway = person.customer_gateway()
+    for number in range(60):
+        person.tag(gateway, {"Build": str(number)})
+    world.clock.sleep(600)
+    history = world.deploy(baseline=False).runtime.history
+    page, faults = history.page, []
+
+    def failing_once_after_the_first_page(*request):
+        records, token = page(*request)
+        if token and not faults:
+            faults.append(world.cloud.fail("cloudtrail:LookupEvents", code, times=1))
+        return records, token
+
+    history.page = failing_once_after_the_first_page
+    world.finish_runs()
+    read = [call for call in world.cloud.calls if "CreateTags" in str(call.params) and call.action == "LookupEvents"]
+    assert sum(not call.error for call in read) == pages
+    assert len(world.store.journal(world.runtime.home.subject(gateway)).changes) == 61

@@ -43,7 +43,9 @@ def test_any_order_and_any_number_of_copies(box, seed):
         box.send(envelope(record))
         box.drain()
     assert one(box, "ownership-takeover").evidence["owner"].endswith("role/network")
-    assert one(box, "ownership-tags").evidence["tags"] == [{"key": "Owner", "old": "network", "new": "payments"}]
+    assert found(box, "ownership-tags", "open")[0].evidence["tags"] == [
+        {"key": "Owner", "old": "network", "new": "payments"}
+    ]
     assert told(box, "ownership-takeover") == [("open", "high")]
     assert len(box.store.journal(Place(second.account, second.region).subject(gateway)).changes) == 3
 

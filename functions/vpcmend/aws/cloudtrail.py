@@ -27,14 +27,19 @@ class History:
         now = self._clock.now()
         self._clock.sleep(max(0.0, (self._next.get(place, now) - now).total_seconds()))
         self._next[place] = self._clock.now() + PACE
-        with naming_refusals("cloudtrail:LookupEvents"):
-            reply = self._clients.get("cloudtrail", place).lookup_events(
-                LookupAttributes=[{"AttributeKey": "EventName", "AttributeValue": call}],
-                StartTime=start,
-                EndTime=end,
-                MaxResults=50,
-                **({"NextToken": token} if token else {}),
-            )
+        try:
+            with naming_refusals("cloudtrail:LookupEvents"):
+                reply = self._clients.get("cloudtrail", place).lookup_events(
+                    LookupAttributes=[{"AttributeKey": "EventName", "AttributeValue": call}],
+                    StartTime=start,
+                    EndTime=end,
+                    MaxResults=50,
+                    **({"NextToken": token} if token else {}),
+                )
+        except ClientError as error:
+            if not token or error_code(error) != "InvalidNextTokenException":
+                raise
+            return self.page(place, call, start, end)  # it has expired; reading a record twice is harmless
         return [json.loads(event["CloudTrailEvent"]) for event in reply["Events"]], reply.get("NextToken") or ""
 
 

@@ -98,7 +98,10 @@ def _list(
             pages = client.get_paginator(operation).paginate(**request, PaginationConfig={"PageSize": listing.page})
         else:
             pages = [getattr(client, operation)(**request)]
-        yield from (listing.read(reply, place) for page in pages for reply in page.get(listing.key, ()))
+        for reply in (reply for page in pages for reply in page.get(listing.key, ())):
+            # A shared VPC's route tables are listed for every participant, and are their owner's to judge.
+            if kind is not model.RouteTable or reply.get("OwnerId", place.account) == place.account:
+                yield listing.read(reply, place)
 
 
 def _dns(client: Any, vpcs: Collection[str]) -> Iterator[model.VpcDns]:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from vpcmend.model.case import Case
+from vpcmend.model.change import NewPeering
 from vpcmend.model.resources import Peering, Route, RouteTable, Side
 
 CREATE, ACCEPT = "CreateVpcPeeringConnection", "AcceptVpcPeeringConnection"
@@ -23,11 +24,15 @@ def own_sides(case: Case[Any], peering: Peering) -> list[Side]:
 
 def active_after(case: Case[Any]) -> datetime | None:
     """The latest moment at which an active peering is known not to have been active yet."""
-    records = [call.time for call in case.journal.calls(ACCEPT) if call.ok][:1]
-    records += [call.time for call in case.journal.creates(case.subject.key)][:1]
-    accepted = any(call.ok for call in case.journal.calls(ACCEPT))
-    looked = case.states["state"].after
-    return max([*records, *([looked] if looked and not accepted else [])], default=None)
+    state = case.states["state"]
+    # Both calls also succeed on a peering that has been active for years.
+    accepts = [call.time for call in case.journal.calls(ACCEPT) if call.ok and call.time <= state.since]
+    creates = [
+        call.time
+        for call in case.journal.creates(case.subject.key)
+        if call.time <= state.since and isinstance(call.detail, NewPeering) and call.detail.state != "active"
+    ]
+    return accepts[0] if accepts else max([*creates[:1], *([state.after] if state.after else [])], default=None)
 
 
 def routes_to(case: Case[Any], peering: Peering, side: Side) -> list[Route] | None:

@@ -47,6 +47,8 @@ def _turns(case: Case[Options]) -> dict[str, list[Turn]]:
     """Each setting's successive values."""
     turns: dict[str, list[Turn]] = defaultdict(list)
     now: dict[str, str | None] = {}
+    # What vpcmend set is where a fight starts from, and no move in it.
+    fixed = {name: value for fix in case.fixes.values() for name, value in fix.write.edit.new.items()}
     for _, entries in groupby(case.journal.entries, key=lambda entry: entry.time):
         second = list(entries)
         calls = [
@@ -64,8 +66,8 @@ def _turns(case: Case[Options]) -> dict[str, list[Turn]]:
                     now[setting] = value
         for seen in (entry for entry in second if isinstance(entry, Sighting)):
             for setting in seen.states.keys() - now.keys():
-                turns[setting].append(Turn(seen.states[setting], None))
-                now[setting] = seen.states[setting]
+                now[setting] = fixed.get(setting, seen.states[setting])
+                turns[setting].append(Turn(now[setting], None))
     return turns
 
 

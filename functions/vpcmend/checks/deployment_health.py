@@ -1,6 +1,5 @@
 """vpcmend is blind somewhere."""
 
-from collections import defaultdict
 from datetime import datetime, timedelta
 
 from vpcmend.model.case import Case, Check, NoOptions
@@ -8,9 +7,9 @@ from vpcmend.model.errors import Cause
 from vpcmend.model.finding import Severity
 from vpcmend.model.journal import Access
 from vpcmend.model.resources import Trail
-from vpcmend.model.subject import Kind
+from vpcmend.model.subject import Kind, Place
 from vpcmend.model.text import listed
-from vpcmend.model.verdict import Report, Verdict
+from vpcmend.model.verdict import Over, Report, Verdict
 
 # A call that is still needed is tried at least once an hour, so an older refusal says nothing.
 REFUSAL_HOLDS = timedelta(hours=2, minutes=30)
@@ -18,28 +17,19 @@ WHOLE_ACCOUNT = (Cause.NO_ROLE, Cause.SUSPENDED)
 
 
 def judge(case: Case[NoOptions]) -> Verdict:
-    refusals = _refusals(case)
-    for cause in Cause:  # said outright, since silence resolves nothing while the trails can't be read
-        if cause not in refusals and (was := case.earlier(cause)):
+    for (place, cause), actions in _refusals(case).items():
+        discriminator = cause if place == case.place else f"{cause} {place}"
+        if not actions:
+            yield Over(discriminator)
+        elif cause not in WHOLE_ACCOUNT or place == Place(case.place.account, case.scope.regions[0]):
+            title, advice = _wording(case, place, cause, listed(sorted(actions)))
             yield Report(
-                discriminator=cause,
-                severity=was.severity,
-                title=was.title,
-                detail=was.detail,
-                advice=was.advice,
-                evidence=was.evidence,
-                over=True,
-            )
-    for cause, actions in refusals.items():
-        if cause not in WHOLE_ACCOUNT or case.place.region == case.scope.regions[0]:
-            title, advice = _wording(case, cause, listed(sorted(actions)))
-            yield Report(
-                discriminator=cause,
+                discriminator=discriminator,
                 severity=Severity.HIGH,
                 title=title,
                 detail=f"AWS refuses {listed(sorted(actions))}. What depends on that is neither checked nor fixed.",
                 advice=advice,
-                evidence={"cause": cause.value, "actions": sorted(actions)},
+                evidence={"cause": cause.value, "actions": sorted(actions), "where": str(place)},
                 as_of=max(actions.values()),
             )
 
@@ -59,23 +49,26 @@ def judge(case: Case[NoOptions]) -> Verdict:
         )
 
 
-def _refusals(case: Case[NoOptions]) -> dict[Cause, dict[str, datetime]]:
-    """For each cause, the actions that were last refused for it, and when."""
-    latest: dict[str, tuple[Cause, datetime]] = {}
+def _refusals(case: Case[NoOptions]) -> dict[tuple[Place, Cause], dict[str, datetime]]:
+    """For each place and cause, the actions that are still refused for it, and when they last were."""
+    latest: dict[tuple[Place, str], tuple[Cause, datetime]] = {}
     for access in case.journal.of(Access):
+        place = access.where or case.place
         for action in access.allowed:
-            latest.pop(action, None)
-        latest |= {action: (cause, access.time) for action, cause in access.refused.items()}
-    refusals: dict[Cause, dict[str, datetime]] = defaultdict(dict)
-    for action, (cause, time) in latest.items():
+            latest.pop((place, action), None)
+        latest |= {(place, action): (cause, access.time) for action, cause in access.refused.items()}
+    places = {case.place, *(place for place, _ in latest)}
+    refusals: dict[tuple[Place, Cause], dict[str, datetime]] = {
+        (p, cause): {} for p in sorted(places) for cause in Cause
+    }
+    for (place, action), (cause, time) in latest.items():
         if case.now - time < REFUSAL_HOLDS:
-            suspended = case.place.account in case.scope.suspended
-            refusals[Cause.SUSPENDED if suspended else cause][action] = time
+            refusals[place, Cause.SUSPENDED if place.account in case.scope.suspended else cause][action] = time
     return refusals
 
 
-def _wording(case: Case[NoOptions], cause: Cause, actions: str) -> tuple[str, str]:
-    account, region = case.place.account, case.place.region
+def _wording(case: Case[NoOptions], place: Place, cause: Cause, actions: str) -> tuple[str, str]:
+    account, region = place.account, place.region
     return {
         Cause.DENIED: (
             f"vpcmend's calls are denied in account {account}, {region}",

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from vpcmend.checks._advice import argument
 from vpcmend.model.case import Case, Check, NoOptions
-from vpcmend.model.change import NewEndpoint
+from vpcmend.model.change import Change, NewEndpoint
 from vpcmend.model.finding import Severity
 from vpcmend.model.resources import Endpoint
 from vpcmend.model.subject import Kind
@@ -29,13 +29,15 @@ def judge(case: Case[NoOptions]) -> Verdict:
         )
 
 
+def _left_to_default(call: Change) -> bool:
+    """The Terraform provider, which Pulumi wraps, fills the default in itself."""
+    defaults = (None, "Gateway") if call.actor.tool in ("terraform", "opentofu", "pulumi") else (None,)
+    return isinstance(call.detail, NewEndpoint) and call.detail.type in defaults
+
+
 def _defaulted(case: Case[NoOptions]) -> Verdict:
     vpc, _, service = case.subject.key.partition("+")
-    failed = [
-        call
-        for call in case.journal.changes
-        if call.error == "InvalidParameter" and isinstance(call.detail, NewEndpoint) and call.detail.type is None
-    ]
+    failed = [call for call in case.journal.changes if call.error == "InvalidParameter" and _left_to_default(call)]
     if failed and not service.endswith(HAVE_GATEWAYS):
         last = failed[-1]
         yield Report(

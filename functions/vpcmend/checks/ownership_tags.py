@@ -14,7 +14,7 @@ from vpcmend.model.fix import Edit
 from vpcmend.model.journal import Sighting
 from vpcmend.model.resources import tag_setting, tags_in
 from vpcmend.model.text import counted, quoted
-from vpcmend.model.verdict import LookAgain, Proposal, Report, Verdict, Wording
+from vpcmend.model.verdict import Consent, LookAgain, Proposal, Report, Verdict, Wording
 
 
 @dataclass(frozen=True)
@@ -167,8 +167,11 @@ def _restore(case: Case[Options], losses: list[Loss], detail: str) -> Proposal |
         and loss.old.time < loss.takeover.create.time
         and not loss.key.startswith("aws:")
     ]
+    # A new loss must not carry an old one into a fix that nobody asked for.
+    sure = [loss for loss in sure if case.watching_since and loss.call.time >= case.watching_since] or sure
     if not sure:
         return None
+    new = case.watching_since and sure[0].call.time >= case.watching_since
     return Proposal(
         Edit(
             case.place,
@@ -183,6 +186,7 @@ def _restore(case: Case[Options], losses: list[Loss], detail: str) -> Proposal |
             "The second stack's next apply will overwrite them again, and vpcmend won't fight it. "
             "Follow the advice of this resource's ownership-takeover finding.",
         ),
+        Consent.IF_NEW if new else Consent.NEEDED,
     )
 
 

@@ -14,7 +14,7 @@ from vpcmend.model.muting import ignored
 from vpcmend.model.resources import Peering, RouteTable, Side, Vpc, VpcDns, tag_setting
 from vpcmend.model.subject import Kind, Subject
 from vpcmend.model.text import listed, span
-from vpcmend.model.verdict import Consent, LookAgain, Proposal, Report, Undecided, Verdict, Wake, Wording
+from vpcmend.model.verdict import Consent, LookAgain, Over, Proposal, Report, Undecided, Verdict, Wake, Wording
 
 MODIFY = "ModifyVpcPeeringConnectionOptions"
 TAG = "vpcmend:dns"
@@ -57,11 +57,10 @@ def judge(case: Case[Options]) -> Verdict:
 
 
 def _our_side(case: Case[Options], peering: Peering, side: Side) -> Verdict:
-    if _decided(case, side):
-        return
     there = _seen_from(case, peering, side)
     option = getattr(there, side.name).dns_resolution if there and there.state == "active" else None
-    if option:
+    if option or _decided(case, side):
+        yield Over(side.name)
         return
     began = active_after(case)
     since_watching = began and case.watching_since and began >= case.watching_since

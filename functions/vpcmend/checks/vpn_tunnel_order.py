@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 
 from vpcmend.model.case import Case, Check
-from vpcmend.model.change import Change, NewVpn
+from vpcmend.model.change import Change
 from vpcmend.model.finding import Severity
 from vpcmend.model.resources import Vpn
 from vpcmend.model.subject import Kind
@@ -27,8 +27,7 @@ def judge(case: Case[Options]) -> Verdict:
     if not vpn:
         return
     create = next(iter(case.journal.creates(vpn.id)), None)
-    requested = create.detail.tunnels if create and isinstance(create.detail, NewVpn) else ()
-    tunnels = tunnel_map(vpn, requested)
+    tunnels = tunnel_map(vpn, case.journal.requested_tunnels(vpn.id))
 
     incomplete = not tunnels or not any(option.outside or option.ranges for option in vpn.options)
     if incomplete and case.now - case.states["state"].since < timedelta(hours=1):  # after that, the sweep will do

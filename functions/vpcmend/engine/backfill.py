@@ -48,7 +48,8 @@ def invoke(rt: Runtime, payload: object) -> dict[str, Any]:
         raise PayloadError(f"'fix' must be true or false, not {fix!r}")
 
     places = [Place(account, region) for account in accounts for region in regions]
-    run = start_run(rt, "backfill", places, history=timedelta(days=days), fix=fix, resources=resources)
+    named = [*payload.get("accounts", ()), *payload.get("regions", ())]
+    run = start_run(rt, "backfill", places, history=timedelta(days=days), fix=fix, resources=resources, named=named)
     queued = {"units": run.units, "accounts": accounts, "regions": regions, "resources": resources}
     return {"run": run.id, "queued": queued | {"history_days": days, "fix": fix}}
 

@@ -30,7 +30,9 @@ def mend(rt: Runtime, dossier: Dossier, consents: Mapping[str, Consent], job: Jo
             if key in consents and _wanted(rt, dossier, dossier.tracked[key], consents[key], job):
                 _fix(rt, dossier, key)
         except BlockedError as error:
-            note_refusal(rt, dossier, error)
+            tracked = dossier.tracked[key]
+            edit = tracked.fix.write.edit if tracked.fix else tracked.proposed
+            note_refusal(rt, dossier, error, edit.place if edit else dossier.subject.place)
             _wait(dossier, key, str(error), rt.now() + HISTORY_LAG)
         fix = dossier.tracked[key].fix
         for write in (fix.write, fix.undo) if fix else ():
@@ -79,9 +81,11 @@ def _wanted(rt: Runtime, dossier: Dossier, tracked: Tracked, consent: Consent, j
     asked = dossier.journal.last_action(tracked.id, Verb.FIX)
     if asked and rt.now() - asked.time < rt.config.quiet_period:
         return True
-    if job and job.fix:  # journaled, so that it still holds if the fix has to wait
-        dossier.record(rt, Action(rt.now(), Verb.FIX, f"backfill {job.id}", tracked.id))
-    return bool(job and job.fix)
+    if not (job and tracked.proposed and job.asks_for(tracked.proposed)):
+        return False
+    # Journaled, so that it still holds if the fix has to wait.
+    dossier.record(rt, Action(rt.now(), Verb.FIX, f"backfill {job.id}", tracked.id))
+    return True
 
 
 def _fix(rt: Runtime, dossier: Dossier, key: str) -> None:

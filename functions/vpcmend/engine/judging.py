@@ -15,14 +15,13 @@ from vpcmend.model.journal import Journal
 from vpcmend.model.resources import BY_NAME, Query
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Subject
-from vpcmend.model.verdict import LookAgain, Report, Undecided, Wake
+from vpcmend.model.verdict import Said, Undecided
 
 
 @dataclass
 class Judgement:
     check: Check
-    mode: Mode
-    said: list[Report | LookAgain | Wake | Undecided] = field(default_factory=list)
+    said: list[Said] = field(default_factory=list)
     asked: set[Query | Subject] = field(default_factory=set)
     decided: bool = True  # so its silence resolves a finding
 
@@ -62,7 +61,7 @@ def _hearing(rt: Runtime, scope: Scope, dossier: Dossier) -> Hearing:
     subject = dossier.subject
     modes = [(check, scope.mode(rt.config.checks[check.name], subject.place.account)) for check in rt.watch.checks]
     judgements = [
-        Judgement(check, mode)
+        Judgement(check)
         for check, mode in modes
         if mode is not Mode.OFF and subject.kind in check.listens and scope.watches(subject.place)
     ]

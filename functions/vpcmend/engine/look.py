@@ -75,26 +75,19 @@ class Look:
     def _act(self, hearing: Hearing, reader: Reader) -> set[Subject]:
         rt, dossier, job = self.rt, hearing.dossier, self.job
         place = dossier.subject.place
-        consents = settle(rt, dossier, hearing.judgements)
+        consents = settle(rt, self.scope, dossier, hearing.judgements)
         if hearing.judgements and rt.ec2:
             mend(rt, dossier, consents, job)
             decide_statuses(rt, dossier)
-        publish_changes(rt, dossier, self._hushed(hearing), job.id if job and job.kind != "sweep" else "")
+        running = [judgement.check.name for judgement in hearing.judgements]
+        publish_changes(rt, dossier, running, self._hushed(dossier), job.id if job and job.kind != "sweep" else "")
 
-        if dossier.subject.kind is not Kind.ACCOUNT and not job:  # a survey notes refusals itself
-            for error in {
-                e.action: e for q, e in reader.blocked.items() if q in hearing.asked and q.place == place
-            }.values():
-                note_refusal(rt, dossier, error)
+        self._note_refusals(hearing, reader)
         woken = self._wake(dossier)
 
         read = swept(place, hearing.asked)
         standing = any(t.owed or t.reported.status in (Status.OPEN, Status.MUTED) for t in dossier.tracked.values())
-        exists = (
-            not dossier.head.gone
-            if hearing.own
-            else bool(read) or (not hearing.judgements and bool(dossier.head.states) and not dossier.head.gone)
-        )
+        exists = bool(read or dossier.head.states) and not dossier.head.gone
         dossier.head = replace(
             dossier.head,
             read=read,
@@ -108,12 +101,21 @@ class Look:
         set_expiry(rt, dossier)
         return woken
 
-    def _hushed(self, hearing: Hearing) -> bool:
+    def _hushed(self, dossier: Dossier) -> bool:
         """A run ends in a digest, which what happens after its start doesn't wait for."""
         job = self.job
-        if not job or job.kind == "sweep":
-            return not hearing.judgements
-        return not any(change.time > job.started for change in hearing.dossier.journal.changes)
+        return bool(job and job.kind != "sweep" and all(call.time <= job.started for call in dossier.journal.changes))
+
+    def _note_refusals(self, hearing: Hearing, reader: Reader) -> None:
+        """Those that no survey will note: it covers its own place's listings, and a watched place has its own."""
+        subject = hearing.dossier.subject
+        refusals = {
+            (query.place, error.action): error for query, error in reader.blocked.items() if query in hearing.asked
+        }
+        for (place, _), error in refusals.items():
+            here = place == subject.place and not self.job and subject.kind is not Kind.ACCOUNT
+            if here or not self.scope.watches(place):
+                note_refusal(self.rt, hearing.dossier, error, place)
 
     def _wake(self, dossier: Dossier) -> set[Subject]:
         """Link the resource to its identity, and wake others. Only on news, or two would wake each other for ever."""

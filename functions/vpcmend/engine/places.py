@@ -14,6 +14,8 @@ from vpcmend.engine.runtime import Runtime
 from vpcmend.engine.store import Key, place_key
 from vpcmend.engine.survey import UNLOOKED, Survey
 from vpcmend.engine.waiting import hasten, held
+from vpcmend.model.config import Mode
+from vpcmend.model.resources import BY_NAME
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Place
 from vpcmend.model.text import stamp
@@ -126,7 +128,12 @@ def _learned(rt: Runtime, survey: Survey, state: PlaceState) -> PlaceState:
     if job.resources:
         return state
     if UNLOOKED not in job.problems:
-        state = replace(state, listed_at={**state.listed_at, **dict.fromkeys(survey.listings, job.until)})
+        # A resource is noted only if a check looks at it, and one that was never noted would later pass for new.
+        running = [
+            c for c in rt.watch.checks if survey.scope.mode(rt.config.checks[c.name], job.place.account) is not Mode.OFF
+        ]
+        noted = [name for name in survey.listings if any(BY_NAME[name].KIND in check.listens for check in running)]
+        state = replace(state, listed_at={**state.listed_at, **dict.fromkeys(noted, job.until)})
     if HISTORY not in job.problems and job.kind != "backfill":
         state = replace(state, watermark=job.until)
     if job.kind == "baseline":

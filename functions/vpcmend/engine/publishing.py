@@ -1,5 +1,6 @@
 """Telling each channel of a change: the duty is saved first, so a crash can repeat a message but not lose it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import timedelta
 
@@ -13,10 +14,13 @@ from vpcmend.notices import chat, mail, programs
 from vpcmend.notices.asff import asff
 
 
-def publish_changes(rt: Runtime, dossier: Dossier, hushed: bool, run: str = "") -> None:
-    """`hushed`: only fixes go out singly. The digest of `run` will tell people the rest."""
+def publish_changes(rt: Runtime, dossier: Dossier, running: Collection[str], hushed: bool, run: str = "") -> None:
+    """`hushed`: only fixes go out singly, and the digest of `run` tells people the rest.
+
+    The findings of a check that is no longer `running` end without a word, since nothing was mended.
+    """
     for key, tracked in dossier.tracked.items():
-        dossier.tracked[key] = incur_duty(rt, tracked, hushed)
+        dossier.tracked[key] = incur_duty(rt, tracked, hushed or tracked.reported.check not in running)
     if hushed and run:
         rt.store.hand_to_digest(run, dossier.unsaved)
     dossier.save(rt)
@@ -55,7 +59,7 @@ def incur_duty(rt: Runtime, tracked: Tracked, hushed: bool) -> Tracked:
         tracked,
         reported=replace(finding, last_changed=rt.now()),
         noted=noted,
-        noted_severity=finding.severity,
+        noted_severity=tracked.noted_severity if finding.status is Status.MUTED else finding.severity,
         announced=finding.status not in (Status.RESOLVED, Status.FIXED) and (tracked.announced or worth_telling),
         mirrored=mirrored,
         owed={**tracked.owed, **{c.value: news for c in rt.channels if (mirrored if c.mirrors else told)}},

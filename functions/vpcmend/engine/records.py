@@ -111,6 +111,7 @@ class Job:
     deadline: datetime
     fix: bool = False
     resources: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # the accounts and Regions that a fix in another place must lie in; empty for any
 
     until: datetime | None = None  # set when the work begins
     calls_read: tuple[str, ...] = ()
@@ -120,6 +121,13 @@ class Job:
     attempts: int = 0
     problems: Mapping[str, str] = field(default_factory=dict)  # by IAM action
     finished: datetime | None = None
+
+    def asks_for(self, edit: Edit) -> bool:
+        """A look can reach further than what was named: a route's peering, or a peering's far side."""
+        accounts = [name for name in self.named if name.isdigit()]
+        regions = [name for name in self.named if not name.isdigit()]
+        limits = (self.resources, edit.resource), (accounts, edit.place.account), (regions, edit.place.region)
+        return self.fix and all(not allowed or value in allowed for allowed, value in limits)
 
 
 @dataclass(frozen=True, kw_only=True)

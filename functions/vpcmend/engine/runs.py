@@ -34,6 +34,7 @@ def start_run(
     history: timedelta = RETENTION,
     fix: bool = False,
     resources: Sequence[str] = (),
+    named: Sequence[str] = (),
     run_id: str = "",
 ) -> Run:
     now = rt.now()
@@ -55,6 +56,7 @@ def start_run(
                 deadline=run.deadline,
                 fix=fix,
                 resources=run.resources,
+                named=tuple(named),
             ),
             now + position * SPACING,
         )

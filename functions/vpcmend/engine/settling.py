@@ -15,13 +15,15 @@ from vpcmend.model.fix import Stage
 from vpcmend.model.journal import Journal, Verb
 from vpcmend.model.muting import IGNORE_TAG, ignored, muting_rule
 from vpcmend.model.resources import tags_in
+from vpcmend.model.scope import Scope
+from vpcmend.model.subject import Place
 from vpcmend.model.text import plain, stamp
-from vpcmend.model.verdict import Consent, LookAgain, Report, Wake
+from vpcmend.model.verdict import Consent, LookAgain, Over, Report, Wake
 
 MOST_ACTORS = 10
 
 
-def settle(rt: Runtime, dossier: Dossier, judgements: Sequence[Judgement]) -> dict[str, Consent]:
+def settle(rt: Runtime, scope: Scope, dossier: Dossier, judgements: Sequence[Judgement]) -> dict[str, Consent]:
     """Update the dossier's findings. Returns the consent that each proposed fix needs, by finding."""
     undecided = {judgement.check.name for judgement in judgements if not judgement.decided}
     unsaid = {key for key, tracked in dossier.tracked.items() if tracked.reported.check not in undecided}
@@ -35,8 +37,12 @@ def settle(rt: Runtime, dossier: Dossier, judgements: Sequence[Judgement]) -> di
                 dossier.again.append(said.at)
             elif isinstance(said, Wake):
                 dossier.wake.add(said.subject)
+            elif isinstance(said, Over):
+                unsaid |= {
+                    finding_id(judgement.check.name, dossier.subject, said.discriminator)
+                } & dossier.tracked.keys()
             elif isinstance(said, Report):
-                tracked = _reported(rt, dossier, judgement, said)
+                tracked = _reported(rt, scope, dossier, judgement.check.name, said)
                 dossier.tracked[tracked.id] = tracked
                 unsaid.discard(tracked.id)
                 if said.fix and tracked.proposed:
@@ -47,8 +53,8 @@ def settle(rt: Runtime, dossier: Dossier, judgements: Sequence[Judgement]) -> di
     return consents
 
 
-def _reported(rt: Runtime, dossier: Dossier, judgement: Judgement, report: Report) -> Tracked:
-    subject, now, check = dossier.subject, rt.now(), judgement.check.name
+def _reported(rt: Runtime, scope: Scope, dossier: Dossier, check: str, report: Report) -> Tracked:
+    subject, now = dossier.subject, rt.now()
     key = finding_id(check, subject, report.discriminator)
     was = dossier.tracked.get(key)
     if was and was.reported.status is Status.FIXED:
@@ -80,7 +86,7 @@ def _reported(rt: Runtime, dossier: Dossier, judgement: Judgement, report: Repor
         first_seen=was.reported.first_seen if was else min(as_of, now),
         last_changed=was.reported.last_changed if was else now,
     )
-    proposal = report.fix if active and judgement.mode is Mode.FIX else None
+    proposal = report.fix if active and report.fix and _may_fix(rt, scope, finding, report.fix.edit.place) else None
     tracked = replace(
         was or Tracked(subject=subject, reported=finding),
         reported=finding,
@@ -91,6 +97,13 @@ def _reported(rt: Runtime, dossier: Dossier, judgement: Judgement, report: Repor
     if proposal and (not tracked.fix or tracked.fix.write.stage is Stage.REFUSED):
         return replace(tracked, proposed=proposal.edit, once_fixed=proposal.once_fixed)
     return tracked
+
+
+def _may_fix(rt: Runtime, scope: Scope, finding: Finding, place: Place) -> bool:
+    """By the mode and the mute rules of the place that would change, which need not be the finding's."""
+    there = replace(finding, account=place.account, region=place.region)
+    on_fix = scope.mode(rt.config.checks[finding.check], place.account) is Mode.FIX
+    return on_fix and not muting_rule(rt.config.mute, there)
 
 
 def decide_statuses(rt: Runtime, dossier: Dossier) -> None:

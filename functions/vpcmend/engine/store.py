@@ -12,7 +12,6 @@ from vpcmend.engine.records import Budget, Failure, Head, Job, Pauses, PlaceStat
 from vpcmend.model.clock import Clock
 from vpcmend.model.codec import decode, encode
 from vpcmend.model.errors import VpcmendError
-from vpcmend.model.finding import Status
 from vpcmend.model.journal import Entry, Journal
 from vpcmend.model.subject import Place, Subject
 from vpcmend.model.table import Item, Table
@@ -161,7 +160,8 @@ class Store:
 
     def save(self, findings: Iterable[Tracked], dormant: bool = False) -> None:
         def expiry(tracked: Tracked) -> datetime | None:
-            if tracked.owed or (not dormant and (tracked.fix or tracked.reported.status is not Status.RESOLVED)):
+            # One that a person resolved is kept while its check reports it, or it would come back as new.
+            if tracked.owed or (not dormant and (tracked.fix or tracked.active)):
                 return None
             return self._clock.now() + RETENTION
 

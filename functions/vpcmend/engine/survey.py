@@ -45,8 +45,6 @@ class Survey:
                 if not rt.has_time(MARGIN):
                     return False
                 job = self.job
-                # If the page fails, this call starts over: its token may be what is wrong.
-                self.job = replace(job, token="")
                 try:
                     records, token = history.page(job.place, call, job.since, job.until or rt.now(), job.token)
                 except BlockedError as error:

@@ -14,6 +14,7 @@ from vpcmend.model.errors import BlockedError, RefusedError
 from vpcmend.model.fix import Edit, Stage, Write
 from vpcmend.model.journal import Access, Journal, Sighting
 from vpcmend.model.resources import BY_KIND
+from vpcmend.model.subject import Place
 
 HISTORY_LAG = timedelta(minutes=15)  # about five, with room to spare
 READ_BACK_PAUSES = (0, 0.5, 1.5)
@@ -29,7 +30,7 @@ def make(rt: Runtime, dossier: Dossier, write: Write, keep: Callable[[Write], No
         log.warning("%s was refused: %s", write.edit.call, error, extra={"subject": str(dossier.subject)})
         keep(write.then(rt.now(), Stage.REFUSED, str(error)))
         if isinstance(error, BlockedError):
-            note_refusal(rt, dossier, error)
+            note_refusal(rt, dossier, error, write.edit.place)
         return
     except Exception as error:  # noqa: BLE001 - the intent is saved, and history will tell what became of it
         log.warning("%s may or may not have been made: %s", write.edit.call, reason(error))
@@ -120,7 +121,8 @@ def shows(live: Mapping[str, str] | None, values: Mapping[str, str | None]) -> b
     return live is not None and all(live.get(name) == value for name, value in values.items())
 
 
-def note_refusal(rt: Runtime, dossier: Dossier, error: BlockedError) -> None:
-    account = dossier.subject.place.itself
-    rt.store.append([(account, Access(rt.now(), {error.action: error.cause}))])
-    dossier.wake.add(account)
+def note_refusal(rt: Runtime, dossier: Dossier, error: BlockedError, where: Place) -> None:
+    here = dossier.subject.place
+    access = Access(rt.now(), {error.action: error.cause}, where=None if where == here else where)
+    rt.store.append([(here.itself, access)])
+    dossier.wake.add(here.itself)

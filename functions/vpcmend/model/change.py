@@ -55,6 +55,7 @@ class NewVpn:
 class NewPeering:
     requester: Side
     accepter: Side
+    state: str = ""  # `active` if the call returned one that was already there
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TypeVar
 
-from vpcmend.model.change import CREATES, DELETES, Change
+from vpcmend.model.change import CREATES, DELETES, Change, NewVpn
 from vpcmend.model.codec import fingerprint
 from vpcmend.model.errors import Cause
+from vpcmend.model.resources import TunnelOption
+from vpcmend.model.subject import Place
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,11 @@ class Access:
     time: datetime
     refused: Mapping[str, Cause] = field(default_factory=dict)
     allowed: tuple[str, ...] = ()
+    where: Place | None = None  # set for a peering's far side, in a Region that has no subject of its own
 
     @property
     def key(self) -> str:
-        return f"access#{fingerprint(dict(self.refused), self.allowed)}"
+        return f"access#{fingerprint(dict(self.refused), self.allowed, str(self.where))}"
 
 
 Entry = Change | Sighting | Action | Link | Access
@@ -106,6 +109,12 @@ class Journal:
 
     def deletion(self, resource: str) -> Change | None:
         return next((c for c in self.calls(*DELETES) if c.ok and c.resource == resource), None)
+
+    def requested_tunnels(self, vpn: str) -> tuple[TunnelOption, ...]:
+        """As its create asked for them, unless an inside range has been changed since."""
+        asked = next((create.detail for create in self.creates(vpn)), None)
+        moved = any(call.ok and call.resource == vpn and "inside-range" in call.settings for call in self.changes)
+        return asked.tunnels if isinstance(asked, NewVpn) and not moved else ()
 
     def seen(self, state: str) -> list[tuple[datetime, str | None]]:
         """Each value that a state was seen to take."""

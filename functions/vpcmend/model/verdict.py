@@ -67,4 +67,12 @@ class Undecided:
     """AWS shows too little just now: leave the earlier findings as they are."""
 
 
-Verdict = Iterator[Report | LookAgain | Wake | Undecided]
+@dataclass(frozen=True)
+class Over:
+    """This finding has ended for certain, even if something else that the check asked is not known."""
+
+    discriminator: str
+
+
+Said = Report | LookAgain | Wake | Undecided | Over
+Verdict = Iterator[Said]

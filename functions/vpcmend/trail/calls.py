@@ -82,6 +82,11 @@ def _requested_tunnels(node: Node) -> tuple[TunnelOption, ...]:
     return ()
 
 
+def _modify_tunnel(call: Change, request: Node, _: Node) -> Iterator[Change]:
+    ranges = " ".join(cidr for tunnel in _requested_tunnels(request) for cidr in tunnel.ranges)
+    yield replace(call, resource=request["vpnConnectionId"].id, settings={"inside-range": ranges} if ranges else {})
+
+
 def _create_peering(call: Change, request: Node, response: Node) -> Iterator[Change]:
     if not call.ok:
         return
@@ -92,7 +97,7 @@ def _create_peering(call: Change, request: Node, response: Node) -> Iterator[Cha
         place = Place(info["ownerId"].account, info["region"].region if info["region"] else call.place.region)
         return Side(name, place, plain(info["vpcId"].text))
 
-    detail = NewPeering(side("requester"), side("accepter"))
+    detail = NewPeering(side("requester"), side("accepter"), plain(made["status"]["code"].text[:40]))
     yield replace(call, resource=made["vpcPeeringConnectionId"].id, settings=_create_tags(request), detail=detail)
 
 
@@ -202,7 +207,7 @@ READERS: dict[str, Reader] = {
     "CreateCustomerGateway": _create_gateway,
     "DeleteCustomerGateway": _about("customerGatewayId"),
     "CreateVpnConnection": _create_vpn,
-    "ModifyVpnTunnelOptions": _about("vpnConnectionId"),
+    "ModifyVpnTunnelOptions": _modify_tunnel,
     "DeleteVpnConnection": _about("vpnConnectionId"),
     "CreateVpcPeeringConnection": _create_peering,
     "AcceptVpcPeeringConnection": _about("vpcPeeringConnectionId"),
