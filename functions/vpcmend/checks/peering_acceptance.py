@@ -12,7 +12,7 @@ from vpcmend.model.journal import Link
 from vpcmend.model.resources import Peering, Side, Vpc
 from vpcmend.model.subject import Kind, Subject
 from vpcmend.model.text import listed, stamp
-from vpcmend.model.verdict import LookAgain, Report, Verdict, Wake, Wording
+from vpcmend.model.verdict import LookAgain, Report, Undecided, Verdict, Wake, Wording
 
 REQUEST_LIFE = timedelta(days=7)
 ENDED = {"expired": "expired", "rejected": "was rejected", "failed": "failed"}
@@ -33,6 +33,9 @@ def judge(case: Case[Options]) -> Verdict:
     peering = case.resource(Peering)
     if not peering:
         yield from _ended_and_unlisted(case)
+        return
+    if peering.state in WAITING and any(state in ENDED for _, state in case.journal.seen("state")):
+        yield from (Undecided(), LookAgain(case.now + timedelta(minutes=1)))  # a request never revives: this is stale
         return
     if peering.state in (*WAITING, "active"):
         yield from (_untrusted(case, peering, s) for s in peering.sides if case.distrusts(s.place.account))
