@@ -40,8 +40,10 @@ class Sandbox:
     While it is open, this process's AWS variables point at it.
     """
 
-    def __init__(self, switches: Switches | None = None, *, real_time: bool = False, port: int = 0) -> None:
-        self.clock = HurriedClock() if real_time else ManualClock()
+    def __init__(
+        self, switches: Switches | None = None, *, real_time: bool = False, port: int = 0, start: datetime | None = None
+    ) -> None:
+        self.clock = HurriedClock() if real_time else ManualClock(start)
         self.cloud = Cloud(self.clock, switches, port)
         self.tick_every = timedelta(seconds=2) if real_time else MINUTE
         self.logs = io.StringIO()
