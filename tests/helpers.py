@@ -95,3 +95,20 @@ def take_over(box, tags=None):
 
 def lose_events(box, *calls):
     box.cloud.lose = lambda record: not calls or record["eventName"] in calls
+
+
+def leave_a_trail(world, person):
+    """Records of a wrong route target, a failed endpoint, a route fight and an endpoint loop."""
+    vpc = person.vpc()
+    table, internet, endpoint = person.route_table(vpc), person.internet_gateway(vpc), person.endpoint(vpc)
+    person.refused(
+        "create_route", RouteTableId=table, DestinationCidrBlock="10.9.0.0/16", GatewayId=person.transit_gateway()
+    )
+    person.refused("create_vpc_endpoint", VpcId=vpc, ServiceName="com.amazonaws.us-east-1.ssm")
+    for _ in range(4):
+        later(world, hours=2)
+        person.route(table, "0.0.0.0/0", GatewayId=internet)
+        person.ec2.delete_vpc_endpoints(VpcEndpointIds=[endpoint])
+        later(world, minutes=1)
+        person.unroute(table, "0.0.0.0/0")
+        endpoint = person.endpoint(vpc)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.helpers import later, take_over
+from tests.helpers import leave_a_trail, take_over
 
 
 @pytest.fixture
@@ -23,19 +23,7 @@ def checks(outcome):
 def test_what_needs_only_records_is_found_with_no_aws(world, vpcmend, trail):
     person, second, gateway = take_over(world)
     second.tag(gateway, {"Owner": "payments"})
-    vpc = person.vpc()
-    table, internet, endpoint = person.route_table(vpc), person.internet_gateway(vpc), person.endpoint(vpc)
-    person.refused(
-        "create_route", RouteTableId=table, DestinationCidrBlock="10.9.0.0/16", GatewayId=person.transit_gateway()
-    )
-    person.refused("create_vpc_endpoint", VpcId=vpc, ServiceName="com.amazonaws.us-east-1.ssm")
-    for _ in range(4):
-        later(world, hours=2)
-        person.route(table, "0.0.0.0/0", GatewayId=internet)
-        person.ec2.delete_vpc_endpoints(VpcEndpointIds=[endpoint])
-        later(world, minutes=1)
-        person.unroute(table, "0.0.0.0/0")
-        endpoint = person.endpoint(vpc)
+    leave_a_trail(world, person)
     calls = len(world.cloud.calls)
     outcome = vpcmend("replay", trail(), trail(), "--format", "json")
     names = ["change-fight", "endpoint-type", "ownership-tags", "ownership-takeover", "replacement", "route-target"]
@@ -48,6 +36,7 @@ def test_fail_on_filters_and_the_ignore_tag(world, vpcmend, trail):
     owner, _, gateway = take_over(world)
     assert vpcmend("replay", trail(), "--fail-on", "critical").status == 0
     assert checks(vpcmend("replay", trail(), "--format", "json", "--check", "replacement")) == []
+    assert checks(vpcmend("replay", trail(), "--format", "json", "--region", "eu-west-1")) == []
     assert "the nearest is replacement" in vpcmend("replay", trail(), "--check", "replace").err
     owner.tag(gateway, {"vpcmend:ignore": "all"})
     assert checks(vpcmend("replay", trail(), "--format", "json")) == [("ownership-takeover", "muted")]

@@ -8,6 +8,7 @@ from tests.helpers import (
     fixes,
     found,
     later,
+    leave_a_trail,
     lose_events,
     new_vpn,
     one,
@@ -115,19 +116,7 @@ def test_a_run_that_cannot_finish_ends_at_its_deadline(box):
 
 def test_past_cases_are_found_and_already_over(world):
     person = world.person("app", "terraform")
-    vpc = person.vpc()
-    table, internet, endpoint = person.route_table(vpc), person.internet_gateway(vpc), person.endpoint(vpc)
-    person.refused(
-        "create_route", RouteTableId=table, DestinationCidrBlock="10.9.0.0/16", GatewayId=person.transit_gateway()
-    )
-    person.refused("create_vpc_endpoint", VpcId=vpc, ServiceName="com.amazonaws.us-east-1.ssm")
-    for _ in range(4):
-        later(world, hours=2)
-        person.route(table, "0.0.0.0/0", GatewayId=internet)
-        person.ec2.delete_vpc_endpoints(VpcEndpointIds=[endpoint])
-        later(world, minutes=1)
-        person.unroute(table, "0.0.0.0/0")
-        endpoint = person.endpoint(vpc)
+    leave_a_trail(world, person)
     later(world, days=60)
     world.deploy()
     for check in ("route-target", "replacement", "change-fight", "endpoint-type"):

@@ -8,6 +8,12 @@ from vpcmend.model.finding import Severity
 from vpcmend_cli import options
 from vpcmend_cli.options import Format
 
+# It calls no AWS Region, so --region can mean the filter too.
+Regions = Annotated[
+    list[str] | None,
+    typer.Option("--in-region", "--region", metavar="REGION", help="Only findings in this Region. Repeatable."),
+]
+
 
 def replay(
     paths: Annotated[
@@ -19,7 +25,7 @@ def replay(
     severity: options.OnlySeverity = None,
     statuses: options.OnlyStatuses = None,
     accounts: options.OnlyAccounts = None,
-    regions: options.OnlyRegions = None,
+    regions: Regions = None,
     config_file: options.ConfigFile = None,
 ) -> None:
     """Judge saved CloudTrail records, as of the last one's time."""
