@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.helpers import RANGES, ask, found, later, lose_events, new_vpn, one, state, take_over, told
+from vpcmend.config import parse_config
+from vpcmend.engine import standalone
+from vpcmend.trail import read_record
 
 CHECK = "ownership-takeover"
 
@@ -201,3 +206,19 @@ def test_silent_for_a_gateway_shared_by_several_vpns(box):
         box.skip(minutes=2)
         new_vpn(box, box.person(name, "terraform"), tunnels=(), device=gateway)
     assert found(box, CHECK) == []
+
+
+@pytest.mark.parametrize("deleted", [True, False])
+def test_even_the_same_id_is_new_again_after_a_delete_that_succeeded(world, deleted):
+    network = world.person("network", "terraform")
+    network.ec2.delete_customer_gateway(CustomerGatewayId=network.customer_gateway())
+    later(world, minutes=2)
+    world.person("payments", "terraform").customer_gateway()
+    first, delete, second = (change for record in world.cloud.records for change in read_record(record))
+    changes = [
+        first,
+        replace(delete, error="" if deleted else "IncorrectState"),
+        replace(second, resource=first.resource),
+    ]
+    found_in_replay = standalone.replay(parse_config({}), changes, second.time).findings()
+    assert [tracked.reported.check for tracked in found_in_replay] == [CHECK] * (not deleted)

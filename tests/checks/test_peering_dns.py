@@ -168,17 +168,19 @@ def test_require_routes_waits_for_both_sides(world):
     assert both(person, peering) == (True, True)
 
 
-def test_hostnames_off_is_reported_and_fixed_once_on(box):
+@pytest.mark.parametrize("attribute", ["DnsHostnames", "DnsSupport"])
+def test_a_vpc_attribute_that_is_off_is_reported_and_fixed_once_on(box, attribute):
     person = box.person()
-    vpc = person.vpc("10.1.0.0/16", hostnames=False)
+    vpc = person.vpc("10.1.0.0/16")
+    person.ec2.modify_vpc_attribute(VpcId=vpc, **{f"Enable{attribute}": {"Value": False}})
     peering = person.request_peering(vpc, person.vpc("10.2.0.0/16"))
     person.accept(peering)
     box.run(seconds=10)
     finding = one(box, CHECK, side="requester")
     assert finding.severity == "low"
-    assert f"enableDnsHostnames is off on {vpc}" in finding.detail
+    assert f"enable{attribute} is off on {vpc}" in finding.detail
     assert fixes(box) == []
-    person.ec2.modify_vpc_attribute(VpcId=vpc, EnableDnsHostnames={"Value": True})
+    person.ec2.modify_vpc_attribute(VpcId=vpc, **{f"Enable{attribute}": {"Value": True}})
     box.skip(minutes=3)
     assert both(person, peering) == (True, True)
 
