@@ -5,15 +5,18 @@ READY := .venv/.ready
 
 CDK_VERSION := 2.1149.0
 MINISTACK_VERSION := 1.5.33
+CUSTODIAN_VERSION := 0.9.53
 OPENTOFU_VERSION := 1.11.5
 PROVIDER_VERSION := 6.46.0
 CDK_READY := .tools/cdk/.ready-$(CDK_VERSION)
 MINISTACK_READY := .tools/ministack/.ready-$(MINISTACK_VERSION)
+CUSTODIAN_READY := .tools/custodian/.ready-$(CUSTODIAN_VERSION)
+BENCHMARKS := cold_start cold_profile warm batch sweep replay startup audit
 TERRAFORM_READY := .tools/terraform/.ready-$(OPENTOFU_VERSION)-$(PROVIDER_VERSION)
 CDK := JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=20 .tools/cdk/node_modules/.bin/cdk
 CONTEXT := $(if $(CONFIG),-c 'config=$(CONFIG)')
 
-.PHONY: setup tools bundle bootstrap diff deploy destroy demo test test-terraform soak lint requirements
+.PHONY: setup tools bundle bootstrap diff deploy destroy demo test test-terraform soak custodian bench lint requirements
 
 setup: $(READY)
 
@@ -69,6 +72,19 @@ test-terraform: $(READY) $(TERRAFORM_READY)
 # ARGS='--seed N' plays one history with its whole trace.
 soak: $(READY)
 	$(BIN)/python -m tests.simulation.soak $(ARGS)
+
+custodian: $(CUSTODIAN_READY)
+
+# On the Python that compiles the bundle, since the benchmarks run both with this environment's interpreter.
+$(CUSTODIAN_READY): | $(READY)
+	python=$$($(BIN)/python -c 'from vpcmend_infra import bytecode as b; print(b.find_interpreter() or b.VERSION)') && \
+		$(BIN)/uv venv --quiet --clear --python "$$python" .tools/custodian
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .tools/custodian/bin/python c7n==$(CUSTODIAN_VERSION)
+	touch $@
+
+# BENCHMARKS='warm sweep' runs only those.
+bench: bundle custodian
+	@for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 lint: $(READY)
 	$(BIN)/ruff check .

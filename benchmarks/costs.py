@@ -1,0 +1,120 @@
+"""The tables of docs/costs.md, from counted calls and assumed prices: `python -m benchmarks.costs`."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+
+from benchmarks import calls
+from benchmarks.calls import Usage
+from benchmarks.support.figures import table
+from benchmarks.support.workload import FINDINGS, MEMORY_GB, SECONDS_A_CALL, Organization, queue_seconds
+from vpcmend.blueprint.parts import TIMEOUTS, Function, Metric
+from vpcmend.blueprint.watch import RETENTION
+from vpcmend.engine.runs import DEADLINE, SPACING
+from vpcmend.engine.tick import MARGIN
+from vpcmend.model.config import Config
+
+SIZES = (1, 100, 1000)
+MOST_ACCOUNTS = 10_000
+HOURS = 730
+DEFAULTS = Config()
+
+# Dollars in us-east-1, with no free tier.
+GB_SECOND, INVOCATION = 0.0000133334, 0.20e-6
+READ_UNIT, WRITE_UNIT, TABLE_GB, RECOVERY_GB = 0.125e-6, 0.625e-6, 0.25, 0.20
+SQS_REQUEST, FORWARDED_EVENT, PUBLISH, MAIL = 0.40e-6, 1e-6, 0.50e-6, 20e-6
+KEY, KMS_REQUEST = 1, 3e-6
+ALARM, METRIC, DASHBOARD, LOGGED_GB, KEPT_GB = 0.10, 0.30, 3, 0.50, 0.03
+
+ALARMS = 9
+EMPTY_POLLS_AN_HOUR = 2 * 5 * 180  # two queues, five pollers, 20 seconds each
+LAMBDAS_OWN_LOG_BYTES = 400
+TICK_BASE_MB, TICK_KB_A_FINDING = 50, 7
+
+
+def month(org: Organization) -> dict[str, float]:
+    hour = org.hour
+    invocations, published = hour["tick invocations"] + hour["queue invocations"], hour["sns:Publish"]
+    logged_gb = (hour["bytes logged"] + invocations * LAMBDAS_OWN_LOG_BYTES) / 2**30
+    months_kept = DEFAULTS.deployment.log_retention_days / 30
+    return {
+        "Lambda": HOURS * (org.gb_seconds * GB_SECOND + invocations * INVOCATION),
+        "DynamoDB requests": HOURS * (hour["read units"] * READ_UNIT + hour["write units"] * WRITE_UNIT),
+        "DynamoDB storage and recovery": org.stored_gb * (TABLE_GB + RECOVERY_GB),
+        "SQS": HOURS * (EMPTY_POLLS_AN_HOUR + 3 * hour["messages"]) * SQS_REQUEST,  # send, receive, delete
+        "EventBridge": HOURS * org.events["messages"] * FORWARDED_EVENT,
+        "SNS": HOURS * published * (PUBLISH + MAIL / 2),  # every other one is for people
+        "KMS": KEY + HOURS * published * 2 * KMS_REQUEST,
+        "Logs": HOURS * logged_gb * (LOGGED_GB + months_kept * KEPT_GB),
+        "Alarms, metrics and dashboard": ALARMS * ALARM + len(Metric) * METRIC + DASHBOARD,
+    }
+
+
+def baseline(org: Organization) -> float:
+    """Its history's entries are taken to cost what the same events do when they come live."""
+    counted, days = org.counted[calls.BASELINE], RETENTION.days
+    written = org.places * counted["write units"] + 24 * days * org.events["write units"]
+    read = org.places * counted["read units"] + 24 * days * org.events["read units"]
+    seconds = org.places * org.baseline_seconds
+    return seconds * MEMORY_GB[Function.QUEUE] * GB_SECOND + written * WRITE_UNIT + read * READ_UNIT
+
+
+def limits(org: Organization) -> dict[str, tuple[float, float]]:
+    """What is used of each limit, and what it allows. Rates are an hour's average."""
+    settings, events, hour = DEFAULTS.deployment, org.events, org.hour
+    deadline = (DEADLINE + org.places * SPACING).total_seconds()
+    sweeping = org.places * org.sweep_seconds / 3600
+    queueing = org.places * org.counted[calls.PLACE]["tick calls"] * SECONDS_A_CALL / 60
+    tick_mb = TICK_BASE_MB + org.places * FINDINGS * TICK_KB_A_FINDING / 1024
+    return {
+        "`bulk_concurrency`, for a baseline to meet its deadline": (
+            org.places * org.baseline_seconds / deadline + sweeping,
+            settings.bulk_concurrency,
+        ),
+        "`bulk_concurrency`, for hourly sweeps": (sweeping, settings.bulk_concurrency),
+        "The tick's memory, in MB": (tick_mb, 1024 * MEMORY_GB[Function.TICK]),
+        "The tick's seconds spent queueing sweeps": (queueing, (TIMEOUTS[Function.TICK] - MARGIN).total_seconds()),
+        "`live_concurrency`": (queue_seconds(events) / 3600, settings.live_concurrency),
+        "Fixes an hour": (events["ec2:ModifyVpcPeeringConnectionOptions"], DEFAULTS.fixes.per_hour),
+        "Stack instances in a StackSet": (org.places * (org.accounts > 1), 100_000),
+        "STS calls a second, at one for each invocation": (hour["queue invocations"] / 3600, 600),
+        "Events a second into the hub's bus": (events["messages"] / 3600, 10_000),
+    }
+
+
+def rounded(amount: float) -> str:
+    return f"{amount:,.0f}" if amount >= 50 else f"{amount:.2f}"
+
+
+def most_accounts(limit: str, counted: Mapping[str, Usage]) -> str:
+    def exceeded(accounts: int) -> bool:
+        used, allowed = limits(Organization(accounts, counted))[limit]
+        return used > allowed
+
+    first = bisect_left(range(MOST_ACCOUNTS + 1), True, key=exceeded)
+    return f"{first - 1:,}" if first <= MOST_ACCOUNTS else f"over {MOST_ACCOUNTS:,}"
+
+
+def report(counted: Mapping[str, Usage]) -> None:
+    orgs = [Organization(size, counted) for size in SIZES]
+    sizes = [f"{size:,} account{'s' * (size > 1)}" for size in SIZES]
+    bills = [bill | {"**A month**": sum(bill.values())} for bill in map(month, orgs)]
+    bills = [bill | {"The baseline, once": baseline(org)} for bill, org in zip(bills, orgs, strict=True)]
+    table(["Dollars", *sizes], ([line, *(f"{bill[line]:,.2f}" for bill in bills)] for line in bills[0]))
+    uses = [limits(org) for org in orgs]
+    rows = (
+        [name, f"{allowed:,.0f}", *(rounded(use[name][0]) for use in uses), most_accounts(name, counted)]
+        for name, (_, allowed) in uses[0].items()
+    )
+    table(["Limit", "Allows", *sizes, "Most accounts"], rows)
+    sweep, first = orgs[0].sweep_seconds, orgs[0].baseline_seconds
+    print(f"\nIn one account and Region, a sweep takes {sweep:.1f} s and a baseline {first:.0f} s.")
+
+
+def main() -> None:
+    counted = calls.measure()
+    calls.report(counted)
+    report(counted)
+
+
+if __name__ == "__main__":
+    main()

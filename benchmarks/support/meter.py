@@ -1,0 +1,38 @@
+"""What the functions do in a sandbox, apart from what people and the sandbox itself do."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from vpcmend.blueprint.parts import Function
+from vpcmend_sandbox import Sandbox
+from vpcmend_sandbox.aws import Call
+
+
+@dataclass(frozen=True)
+class Invocation:
+    function: Function
+    messages: int
+    calls: list[Call]
+    cpu: float  # seconds on the handler's thread; the sandbox answers on others
+    slept: float  # seconds on the sandbox's clock, which moves in a handler only when that sleeps
+
+
+def meter(box: Sandbox) -> list[Invocation]:
+    """A list to which each invocation is added from now on."""
+    invocations: list[Invocation] = []
+    invoke = box.functions.invoke
+
+    def metered(function: Function, event: Any) -> Any:
+        first, now, cpu = len(box.cloud.calls), box.clock.now(), time.thread_time()
+        result = invoke(function, event)
+        cpu, slept = time.thread_time() - cpu, (box.clock.now() - now).total_seconds()
+        if result and result.get("batchItemFailures"):
+            raise RuntimeError(f"a message failed:\n{box.logs.getvalue()}")
+        # The sandbox's EventBridge queues the event of a fix before that call returns.
+        calls = [call for call in box.cloud.calls[first:] if ":role/" in call.principal]
+        invocations.append(Invocation(function, len(event.get("Records", ())), calls, cpu, slept))
+        return result
+
+    box.functions.invoke = metered  # type: ignore[method-assign]
+    return invocations
