@@ -9,7 +9,7 @@ from vpcmend.engine.records import Head, Job, PlaceState, Tracked
 from vpcmend.engine.runtime import Runtime
 from vpcmend.engine.store import Stored, head_key
 from vpcmend.engine.waiting import held, poke
-from vpcmend.model.journal import Entry, Journal
+from vpcmend.model.journal import Entry, Journal, Sighting
 from vpcmend.model.resources import Resource
 from vpcmend.model.subject import Subject
 from vpcmend.model.table import Item
@@ -27,6 +27,7 @@ class Dossier:
     lasting: list[Item]
     place: PlaceState | None = None
     present: Resource | None = None
+    sighting: Sighting | None = None  # what this look saw change
     again: list[datetime] = field(default_factory=list)
     wake: set[Subject] = field(default_factory=set)
 

@@ -53,7 +53,18 @@ def judge(rt: Runtime, scope: Scope, dossiers: Sequence[Dossier], reader: Reader
         pending = [hearing for hearing in pending if hearing.wants and not hearing.error]
         if queries := {want for hearing in pending for want in hearing.wants if isinstance(want, Query)}:
             reader.read_next(queries)
+    _journal_sightings(rt, [hearing for hearing in hearings if hearing.dossier.sighting])
     return hearings
+
+
+def _journal_sightings(rt: Runtime, hearings: list[Hearing]) -> None:
+    """In one write for the batch, before anything that rests on them is saved."""
+    try:
+        rt.store.append((h.dossier.subject, h.dossier.sighting) for h in hearings if h.dossier.sighting)
+    except Exception as error:  # noqa: BLE001 - it fails the subjects that had one, and the caller reports it
+        for hearing in hearings:
+            # With the head as it was, the next look sees the same change again.
+            hearing.error, hearing.dossier.head = error, hearing.dossier.stored.value
 
 
 def _hearing(rt: Runtime, scope: Scope, dossier: Dossier) -> Hearing:

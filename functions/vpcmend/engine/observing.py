@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from vpcmend.engine.dossier import Dossier
 from vpcmend.engine.runtime import Runtime
 from vpcmend.model.case import World
-from vpcmend.model.journal import Sighting, State
+from vpcmend.model.journal import Journal, Sighting, State
 from vpcmend.model.resources import BY_KIND, Query, Resource
 from vpcmend.model.subject import Subject
 
@@ -31,7 +31,7 @@ def observe(rt: Runtime, dossier: Dossier, found: tuple[Resource, ...] | None, w
         dossier.head = replace(head, gone=True)
     elif resource:
         dossier.present = resource
-        _note_states(rt, dossier, resource, now)
+        _note_states(dossier, resource, now)
     elif found is not None:
         missing_since = head.missing_since or now
         signs = [change.time for change in journal.changes if change.ok] + [missing_since] * bool(head.states)
@@ -44,14 +44,15 @@ def observe(rt: Runtime, dossier: Dossier, found: tuple[Resource, ...] | None, w
                 world.resources[query] = None
 
 
-def _note_states(rt: Runtime, dossier: Dossier, resource: Resource, now: datetime) -> None:
+def _note_states(dossier: Dossier, resource: Resource, now: datetime) -> None:
     head, states = dossier.head, resource.states()
     # A resource that is new to vpcmend did not exist at the last whole inventory.
     after = head.seen_at or (dossier.place.listed_at.get(type(resource).__name__) if dossier.place else None)
     was = {name: state.value for name, state in head.states.items()}
     changed = {name: states.get(name) for name in sorted({*was, *states}) if was.get(name) != states.get(name)}
     if changed:
-        dossier.record(rt, Sighting(now, head.sightings, changed))
+        dossier.sighting = Sighting(now, head.sightings, changed)
+        dossier.journal = Journal([*dossier.journal.entries, dossier.sighting])
     dossier.head = replace(
         head,
         states={
