@@ -178,5 +178,5 @@ def test_message(operator: Operator) -> Results:
         last_changed=now,
     )
     for channel in (channel for channel in runtime.channels if not channel.mirrors):
-        send(runtime, channel, Notice(News.RESOLVED, finding))
+        send(runtime, channel, Notice(News.OPENED, finding))
         yield Result(f"sent to the topic for {channel}")

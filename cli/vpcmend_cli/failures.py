@@ -27,4 +27,6 @@ def explain(error: Exception) -> str:
             return " ".join(str(error).split())
         case OSError():
             return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    if usage := getattr(error, "format_message", None):  # Typer's errors, whose class it doesn't export
+        return f"{' '.join(usage().split())} See --help."
     return f"unexpected {type(error).__name__}: {error} (set VPCMEND_TRACEBACK=1 to see where)"

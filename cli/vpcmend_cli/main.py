@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -10,7 +11,6 @@ from vpcmend_cli.commands import acting, audit, backfill, findings, local, repla
 
 app = typer.Typer(
     help="Finds the VPC networking calls that report success and leave something wrong.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -26,9 +26,24 @@ for command in (
 app.command("spoke-template")(spoke.spoke)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"vpcmend {version('vpcmend')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     try:
-        app()
+        sys.exit(app(args=sys.argv[1:] or ["--help"], standalone_mode=False))
     except Exception as error:
         if os.environ.get("VPCMEND_TRACEBACK"):
             raise

@@ -54,8 +54,11 @@ class Operator:
         return self.runtime.store.findings()
 
     def finding(self, finding_id: str) -> Tracked:
-        found = next((tracked for tracked in self.findings() if tracked.id == finding_id), None)
+        findings = self.findings()
+        found = next((tracked for tracked in findings if tracked.id == finding_id), None)
         if not found:
+            if its := [f"{t.id} ({t.reported.check})" for t in findings if t.reported.resource == finding_id]:
+                raise VpcmendError(f"{finding_id} is a resource; give one of its findings: {', '.join(its)}")
             raise VpcmendError(f"there is no finding {finding_id}: `vpcmend findings` lists their ids")
         return self._fresh(found)
 

@@ -1,6 +1,7 @@
 """Choosing the places that `scan` goes to, and going to them in parallel."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from datetime import timedelta
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -50,26 +51,38 @@ def choose_scope(
 def scan_places(caller: Caller, config: Config, scope: Scope, history_days: int) -> tuple[dict[Place, Store], bool]:
     """What was found in each place that could be read, and whether anything but a refusal went wrong."""
     steps = 2 + len(Watch.of(config).calls) * bool(history_days)
+    stopping = threading.Event()
     with warnings_shown(), progress_bar("Scanning", steps * len(scope.places)) as advance:
+
+        def step() -> None:
+            if stopping.is_set():
+                raise CancelledError
+            advance(1)
 
         def scan(place: Place) -> Survey | None:
             aws = caller.ec2, caller.history, account.clock
             try:
-                return standalone.scan(config, scope, place, timedelta(days=history_days), aws, lambda: advance(1))
+                return standalone.scan(config, scope, place, timedelta(days=history_days), aws, step)
             except (BotoCoreError, ClientError) as error:
                 warn(f"{place}: {explain(error)}")
                 return None
 
         with ThreadPoolExecutor(THREADS) as pool:
-            surveys = list(pool.map(scan, scope.places))
+            try:
+                surveys = list(pool.map(scan, scope.places))
+            finally:
+                stopping.set()  # after Ctrl-C, the pool would otherwise wait for whole Regions
 
     read = [survey for survey in surveys if survey and survey.listings]
     if not read:
-        raise VpcmendError("nothing could be read: `vpcmend scan --print-policy` shows what a scan needs")
+        hint = ": `vpcmend scan --print-policy` shows what a scan needs" if any(surveys) else ""
+        raise VpcmendError(f"nothing could be read{hint}")
     resources, records = sum(survey.job.looked for survey in read), sum(survey.job.records for survey in read)
     where = f"{len(read)} of {counted(len(surveys), 'account-Region pair')}"
     say(f"Looked at {counted(resources, 'resource')} and {counted(records, 'record')} in {where}.")
     if not history_days:
         say("Takeovers, replacements, fights and failed calls show only in history: add --history-days 90.")
+    else:
+        say("History runs about five minutes behind, so the latest calls may be missing.")
     broke = any(not survey or UNLOOKED in survey.job.problems for survey in surveys)
     return {survey.job.place: survey.rt.store for survey in read}, broke

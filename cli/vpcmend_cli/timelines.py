@@ -6,6 +6,7 @@ from vpcmend.engine.records import Tracked
 from vpcmend.engine.store import Contents, Store
 from vpcmend.model.change import Change
 from vpcmend.model.finding import Status
+from vpcmend.model.fix import Stage
 from vpcmend.model.journal import Access, Action, Entry, Journal, Link, Sighting
 from vpcmend.model.subject import Subject
 from vpcmend.model.text import listed, quoted, stamp
@@ -19,7 +20,8 @@ def story(contents: Contents, only: str = "") -> list[Moment]:
     """`only`: leave out the findings that have another id."""
     told = [moment for entry in Journal(contents.entries).entries if (moment := _moment(entry))]
     told += [m for tracked in contents.tracked.values() if only in ("", tracked.id) for m in _life(tracked)]
-    return sorted(told, key=lambda moment: moment.time)
+    # A record has only whole seconds, and vpcmend's intent comes before its call.
+    return sorted(told, key=lambda moment: (moment.time, not moment.what.startswith(("fix intended", "undo intended"))))
 
 
 def timelines(store: Store, findings: Iterable[Tracked]) -> dict[str, list[Moment]]:
@@ -54,7 +56,7 @@ def _moment(entry: Entry) -> Moment | None:
             return Moment(
                 entry.time,
                 entry.by,
-                f"{entry.verb} {entry.finding}{until}" + (f": {entry.reason}" if entry.reason else ""),
+                f"asked to {entry.verb} {entry.finding}{until}" + (f": {entry.reason}" if entry.reason else ""),
             )
         case Link():
             return Moment(entry.time, VPCMEND, f"noted that {entry.resource} was created or deleted")
@@ -69,6 +71,7 @@ def _life(tracked: Tracked) -> Iterator[Moment]:
     for name, write in (("fix", fix.write), ("undo", fix.undo)) if fix else ():
         for step in write.steps if write else ():
             what = f"{name} {step.stage}: {_settings(write.edit.new)}" if write else ""
-            yield Moment(step.time, VPCMEND, what + (f" ({step.note})" if step.note else ""))
+            time = step.time.replace(microsecond=0) if step.stage is Stage.INTENDED else step.time
+            yield Moment(time, VPCMEND, what + (f" ({step.note})" if step.note else ""))
     if finding.status in (Status.RESOLVED, Status.MUTED):
         yield Moment(finding.last_changed, VPCMEND, f"finding {finding.id} is {finding.status}")

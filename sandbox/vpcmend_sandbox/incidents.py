@@ -64,6 +64,7 @@ def route_target(box: Sandbox) -> Story:
         said = network.refused("create_route", RouteTableId=table, DestinationCidrBlock="10.0.0.0/8", GatewayId=gateway)
         box.run(seconds=2)
     yield f"Terraform tries five times to route {table} to {gateway}, which exists, as gateway_id. AWS says: {said}"
+    yield "The message goes out at the first attempt, and the retries send no more."
 
 
 def endpoint_loop(box: Sandbox) -> Story:

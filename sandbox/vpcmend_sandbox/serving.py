@@ -1,5 +1,6 @@
 """The sandbox in real time, for any AWS client."""
 
+import errno
 import json
 import signal
 import tempfile
@@ -36,6 +37,13 @@ def serve(config: Config, port: int, env_file: Path | None, say: Callable[[str],
                 time.sleep(0.2)
     except KeyboardInterrupt:
         say("Stopped.")
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        raise VpcmendError(f"port {port} is in use: choose another with --port, or 0 for any") from error
+    finally:
+        if env_file:
+            env_file.unlink(missing_ok=True)
 
 
 def _announce(lines: str, env_file: Path | None) -> None:

@@ -1,6 +1,7 @@
 """What `cdk deploy` would create, made in the sandbox from the same blueprint."""
 
 import json
+from itertools import product
 from typing import Any
 
 from vpcmend.blueprint.parts import RECEIVES_BEFORE_DEAD_LETTER, VISIBILITY, Function
@@ -19,7 +20,9 @@ def deploy(cloud: Cloud, config: Config) -> Deployment:
     """Safe to repeat, as an upgrade."""
     name = config.deployment.name
     sqs, sns, events = (cloud.client(service, user="deployer") for service in ("sqs", "sns", "events"))
-    dead = sqs.create_queue(QueueName=f"{name}-dead-letters", Attributes={"MessageRetentionPeriod": "1209600"})["QueueUrl"]
+    dead = sqs.create_queue(QueueName=f"{name}-dead-letters", Attributes={"MessageRetentionPeriod": "1209600"})[
+        "QueueUrl"
+    ]
     redrive = {"deadLetterTargetArn": queue_arn(f"{name}-dead-letters"), "maxReceiveCount": RECEIVES_BEFORE_DEAD_LETTER}
     attributes = {"VisibilityTimeout": str(VISIBILITY.seconds), "RedrivePolicy": json.dumps(redrive)}
     live, bulk = (
@@ -39,8 +42,11 @@ def deploy(cloud: Cloud, config: Config) -> Deployment:
         chat_topic=chat if config.notify.chat else "",
         queue_role=f"arn:aws:iam::{ACCOUNT}:role/{Function.QUEUE.role_name(config, REGION)}",
     )
-    for rule, pattern in Watch.of(config).patterns().items():
-        events.put_rule(Name=f"{name}-{rule}", EventPattern=json.dumps(pattern))
+    buses = {"default", *([f"{name}-hub"] if config.scope.has_members or {*config.scope.regions} - {REGION} else [])}
+    for bus in buses - {bus["Name"] for bus in events.list_event_buses()["EventBuses"]}:
+        events.create_event_bus(Name=bus)
+    for bus, (rule, pattern) in product(buses, Watch.of(config).patterns().items()):
+        events.put_rule(Name=f"{name}-{rule}", EventPattern=json.dumps(pattern), EventBusName=bus)
     events.put_rule(Name=f"{name}-tick", ScheduleExpression="rate(1 minute)")
     ssm = cloud.client("ssm", user="deployer")
     ssm.put_parameter(Name=parameter_name(name), Value=deployment.to_text(), Type="String", Overwrite=True)

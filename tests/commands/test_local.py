@@ -59,7 +59,7 @@ def test_the_served_sandbox_works_for_plain_boto3_the_command_and_a_handler(tmp_
             assert run(sys.executable, "-c", INVOKE)["queued"]["units"] == 1
         finally:
             server.terminate()
-    assert server.returncode == 0
+    assert (server.returncode, env_file.exists()) == (0, False)
 
 
 INVOKE = """
@@ -75,3 +75,15 @@ def eventually(condition):
             return
         time.sleep(0.2)
     raise AssertionError("it never happened")
+
+
+def test_version_and_help(vpcmend):
+    assert vpcmend("--version").out.startswith("vpcmend 0.")
+    assert (vpcmend().status, "doctor" in vpcmend().out) == (0, True)
+
+
+def test_a_control_character_in_a_tag_is_refused_before_it_is_stored(world):
+    person = world.person()
+    tags = [{"Key": "Name", "Value": "\x1b[31m"}]
+    assert "control character" in person.refused("create_tags", Resources=[person.customer_gateway()], Tags=tags)
+    assert person.ec2.describe_customer_gateways()["CustomerGateways"]

@@ -57,7 +57,8 @@ def test_mute_expires_and_every_action_is_journaled_with_who_did_it(box, vpcmend
 
 
 def test_undo_runs_in_the_deployment_and_is_never_fixed_again(box, vpcmend, fixed):
-    assert vpcmend("undo", fixed.id).out == f'dns:requester on {fixed.resource} is "false" again.\n'
+    assert vpcmend("undo", fixed.id).out == f"On {fixed.resource}, DNS resolution on the requester side is off again.\n"
+    assert one(box, "peering-dns", side="requester").title.startswith("Fix undone: DNS resolution is off")
     assert vpcmend("backfill", "--fix", "--yes").out.endswith("There is nothing to fix.\n")
     box.skip(hours=2)
     assert box.person().dns(fixed.resource, "requester") is False
@@ -82,8 +83,10 @@ def test_pause_holds_fixes_and_undos_in_one_account_or_all(world, vpcmend):
     assert "freeze" in one(world, "peering-dns", side="accepter").detail
     vpcmend("pause")
     assert "paused" in vpcmend("undo", one(world, "peering-dns", side="requester").id).err
+    assert "stays paused" in vpcmend("resume", "--account", ACCOUNT).err
     assert f"paused in {OTHER}" in vpcmend("resume").out
     vpcmend("resume", "--account", OTHER)
+    assert vpcmend("doctor").status == 0
     world.skip(minutes=2)
     assert len(found(world, "peering-dns", "fixed")) == len(fixes(world)) == 2
     assert "freeze" in vpcmend("history", OTHER).out
@@ -96,7 +99,7 @@ def test_backfill_fix_shows_what_it_would_change_and_asks(world, vpcmend, monkey
     for answer, status in (("", 2), ("n\n", 0)):
         monkeypatch.setattr("sys.stdin", io.StringIO(answer))
         outcome = vpcmend("backfill", "--fix")
-        assert f'{peering}: dns:requester "false" -> "true"' in outcome.out
+        assert f"{peering}: DNS resolution on the requester side, off -> on" in outcome.out
         assert (outcome.status, fixes(world)) == (status, [])
     monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
     assert vpcmend("backfill", "--fix", "--resource", peering).out.count(": fixed") == 2
@@ -147,6 +150,9 @@ def test_redrive_lists_reasons_and_never_bodies_then_requeues(box, vpcmend):
     ("command", "complaint"),
     [
         (["mute", "nope", "--reason", "x"], "there is no finding nope"),
+        (["mute", "ID"], "Missing option '--reason'"),
+        (["findings", "--fromat", "json"], "--format"),
+        (["resolve", "RESOURCE"], "give one of its findings"),
         (["unmute", "ID"], "is open, not muted"),
         (["undo", "ID"], "is open, not fixed"),
         (["mute", "ID", "--reason", " "], "must say why"),
@@ -163,7 +169,7 @@ def test_redrive_lists_reasons_and_never_bodies_then_requeues(box, vpcmend):
     ],
 )
 def test_a_mistake_gets_one_clear_line(vpcmend, takeover, command, complaint):
-    outcome = vpcmend(*(takeover.id if word == "ID" else word for word in command))
+    outcome = vpcmend(*({"ID": takeover.id, "RESOURCE": takeover.resource}.get(word, word) for word in command))
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert complaint in outcome.err
 

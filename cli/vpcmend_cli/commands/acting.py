@@ -9,8 +9,9 @@ from typer import Option
 
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.finding import Status
-from vpcmend.model.text import plain, quoted, stamp
+from vpcmend.model.text import plain, stamp
 from vpcmend_cli import options
+from vpcmend_cli.settings import setting_name, setting_value
 
 if TYPE_CHECKING:
     from vpcmend.engine.records import Tracked
@@ -131,7 +132,7 @@ def undo(
         doubt = "AWS has not confirmed it yet; see `vpcmend history`"
         raise VpcmendError(f"the fix was not undone: {fix.undo.last.note or doubt}")
     for setting, value in fix.undo.edit.new.items():
-        print(f"{plain(setting)} on {fix.undo.edit.resource} is {quoted(value)} again.")
+        print(f"On {fix.undo.edit.resource}, {setting_name(setting)} is {setting_value(setting, value)} again.")
 
 
 def pause(
@@ -163,6 +164,8 @@ def _set_pause(verb: str, account: str | None, reason: str, profile: str | None,
 
     operator = Operator.find(profile, region, name)
     paused = set_pause(operator.runtime, Verb(verb), operator.caller.arn, account, _reason(reason)).by_account
+    if verb == "resume" and account and "*" in paused:
+        raise VpcmendError(f"{account} stays paused, as all accounts are, by {paused['*']}: run `vpcmend resume`")
     for holder, who in paused.items():
         print(f"Fixes are paused {'everywhere' if holder == '*' else f'in {holder}'}, by {who}.")
     if not paused:

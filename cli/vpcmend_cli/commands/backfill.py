@@ -8,9 +8,10 @@ from typer import Option
 
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.finding import Severity, Status
-from vpcmend.model.text import counted, listed, plain, quoted
+from vpcmend.model.text import counted, listed
 from vpcmend_cli import options
 from vpcmend_cli.console import progress_bar, say, warn
+from vpcmend_cli.settings import setting_name, setting_value
 
 if TYPE_CHECKING:
     from vpcmend_cli.operator import Operator
@@ -61,7 +62,8 @@ def _fix(operator: "Operator", where: dict[str, list[str]], yes: bool) -> None:
         return
     for _, edit in plan:
         for setting, value in edit.new.items():
-            print(f"{edit.place} {edit.resource}: {plain(setting)} {quoted(edit.old[setting])} -> {quoted(value)}")
+            old, new = setting_value(setting, edit.old[setting]), setting_value(setting, value)
+            print(f"{edit.place} {edit.resource}: {setting_name(setting)}, {old} -> {new}")
     if not yes and not _agreed(f"Make {len(plan)} {'fix' if len(plan) == 1 else 'fixes'}?"):
         print("Nothing was changed.")
         return

@@ -12,7 +12,7 @@ from vpcmend.engine.runtime import Runtime
 from vpcmend.engine.writing import HISTORY_LAG, calls_since, catch_up, follow_up, live_values, make, note_refusal, shows
 from vpcmend.model.errors import BlockedError
 from vpcmend.model.finding import Status
-from vpcmend.model.fix import Edit, Fix, Stage, Step, Write
+from vpcmend.model.fix import Edit, Fix, Stage, Write
 from vpcmend.model.journal import Action, Verb
 from vpcmend.model.verdict import Consent
 
@@ -138,6 +138,8 @@ def _undo(rt: Runtime, dossier: Dossier, key: str) -> None:
     if not fix or not asked or asked.serial <= fix.undo_request or (fix.undo and fix.undo.stage in IN_DOUBT):
         return
     edit, answering = fix.write.edit.reversed(), replace(fix, undo_request=asked.serial)
+    # Earlier refusals stay on record, for `history`.
+    begun = Write(edit, tuple(step for step in (fix.undo.steps if fix.undo else ()) if step.stage is Stage.REFUSED))
 
     def keep(write: Write) -> None:
         _set(dossier, key, _with_undo(dossier, key, answering, write))
@@ -150,9 +152,9 @@ def _undo(rt: Runtime, dossier: Dossier, key: str) -> None:
     elif who := paused(rt, edit.place.account):
         refusal = f"all writes were paused by {who}"
     else:
-        make(rt, dossier, Write(edit, (Step(rt.now(), Stage.INTENDED),)), keep)
+        make(rt, dossier, begun.then(rt.now(), Stage.INTENDED), keep)
         return
-    keep(Write(edit, (Step(rt.now(), Stage.REFUSED, refusal),)))
+    keep(begun.then(rt.now(), Stage.REFUSED, refusal))
 
 
 def _with_undo(dossier: Dossier, key: str, fix: Fix, undo: Write | None) -> Fix:

@@ -87,7 +87,11 @@ class Tracked:
                 "old": dict(edit.old),
                 "new": dict(edit.new),
             }
-        if finding.status is Status.FIXED and self.once_fixed:
+        if self.fix_state == "undone":  # it stays `fixed`, as the record that the fix was made
+            finding = replace(
+                finding, title=f"Fix undone: {finding.title}", advice="Nothing: that was a person's choice."
+            )
+        elif finding.status is Status.FIXED and self.once_fixed:
             words = self.once_fixed
             finding = replace(finding, title=words.title, detail=words.detail, advice=words.advice)
         notes = [

@@ -54,7 +54,7 @@ class Write:
 
     @property
     def intended_at(self) -> datetime:
-        return next((s.time for s in reversed(self.steps) if s.stage is Stage.INTENDED), self.steps[0].time)
+        return next((s.time for s in reversed(self.steps) if s.stage is Stage.INTENDED), self.last.time)
 
     def then(self, time: datetime, stage: Stage, note: str = "") -> "Write":
         return Write(self.edit, (*self.steps[-11:], Step(time, stage, note)))

@@ -1,9 +1,10 @@
 """The path of one API call: who asks, what fails on purpose, who answers, and what is logged."""
 
 import logging
+import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from . import moto_host, records, wire
@@ -19,6 +20,7 @@ from .trail import CloudTrail
 from .wire import Json, Request
 
 logger = logging.getLogger(__name__)
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,9 @@ class Front:
             try:
                 if refusal:
                     raise refusal
+                if any(NOT_IN_XML.search(text) for text in _texts(request.params)):
+                    # EC2 answers in XML, which can't carry them, so once stored they would break every listing.
+                    raise AwsError("InvalidParameterValue", "A value holds a control character")
                 result = self._ec2.call(request)
             except AwsError as error:
                 deliveries += self._record(request, error)
@@ -151,3 +156,11 @@ class Front:
                 if not self.lose(record):
                     deliveries += self._trail.deliveries(record)
         return deliveries
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
