@@ -152,3 +152,13 @@ def test_a_check_turned_on_for_one_account_starts_with_a_digest_too(world):
     world.skip(minutes=5)
     world.deploy().skip(hours=2)
     assert ([digest["open"].get("low") for digest in digests(world)], told(world)) == ([None, 1], [])
+
+
+def test_a_place_that_the_baseline_reaches_too_late_gets_another(world):
+    world.deploy(baseline=False).tick()
+    later(world, hours=25)
+    world.finish_runs()
+    world.skip(hours=1)
+    world.finish_runs()
+    assert [bool(digest["incomplete"]) for digest in digests(world)] == [True, False]
+    assert "peering-dns" in world.store.places()[world.runtime.home].loaded

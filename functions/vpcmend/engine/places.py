@@ -72,10 +72,8 @@ def work_on_unit(rt: Runtime, scope: Scope, key: Key[Job], hops: int) -> None:
     if not scope.watches(job.place) and rt.now() - job.started < timedelta(minutes=5):
         _save_unit(rt, key, None, hops)  # the tick starts a baseline just before it saves the new scope
         return
-    if rt.now() >= job.deadline or not scope.watches(job.place):
-        why = "it ran past its deadline" if scope.watches(job.place) else "it has left the scope"
-        survey.job = replace(job, problems={**job.problems, UNLOOKED: why}, finished=rt.now())
-        _save_unit(rt, key, survey.job, hops)
+    if not scope.watches(job.place):
+        _save_unit(rt, key, _cut_short(rt, job, "it has left the scope"), hops)
         return
     with _turn(rt, job.place, job.started) as turn:
         if not turn:
@@ -83,6 +81,9 @@ def work_on_unit(rt: Runtime, scope: Scope, key: Key[Job], hops: int) -> None:
             return
         survey.job = job = rt.store.value(key) or job
         if job.finished:
+            return
+        if rt.now() >= job.deadline:  # only now, since the turn is what gives a new place its sweeps
+            _save_unit(rt, key, _cut_short(rt, job, "it ran past its deadline"), hops)
             return
         if job.kind == "baseline":
             turn.state = replace(turn.state, baseline_until=job.deadline)
@@ -95,6 +96,10 @@ def work_on_unit(rt: Runtime, scope: Scope, key: Key[Job], hops: int) -> None:
             _save_unit(rt, key, survey.job, hops)
             raise
         _save_unit(rt, key, survey.job, hops)  # under the lease, or another worker could start the job over
+
+
+def _cut_short(rt: Runtime, job: Job, why: str) -> Job:
+    return replace(job, problems={**job.problems, UNLOOKED: why}, finished=rt.now())
 
 
 def _save_unit(rt: Runtime, key: Key[Job], job: Job | None, hops: int) -> None:
