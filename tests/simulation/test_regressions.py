@@ -12,6 +12,7 @@ from tests.simulation.faults import MOST_INDEX_LAG, MOST_STALE, InjectedError
 from tests.simulation.invariants import INVARIANTS
 from tests.simulation.network import FaultyEc2
 from tests.simulation.plot import HOME, Plot
+from tests.simulation.records import envelope
 from tests.simulation.run import Run
 from tests.simulation.stories import gateways, peerings, routes
 from vpcmend.engine.records import Head
@@ -165,3 +166,12 @@ def test_a_stale_describe_does_not_resolve_a_rejection():
     stale_between(run, lambda: rejection.time + 20, rejection.time + 40)
     run.plot.steps[:-1] = [replace(step, time=step.time - MOST_STALE) for step in run.plot.steps[:-1]]
     assert breaches(run) == []
+
+
+def test_the_call_that_led_to_a_fix_does_not_end_it_for_sharing_its_second(failed_calls):
+    run = stage(gateways.takeover, "tags after it", start=600.1)
+    second_create, tagging = run.plot.steps[-2:]
+    # Another event brings a look within that second, before the tag call's own record arrives.
+    run.agenda.at(tagging.time, lambda: run.live.send(envelope(second_create.record), 0.01))
+    assert breaches(run) == []
+    assert [made.edit for made in run.made] == failed_calls

@@ -53,7 +53,7 @@ def follow_up(rt: Runtime, dossier: Dossier, check: str, write: Write) -> Write:
         return write.then(now, Stage.CONFIRMED, "vpcmend's own call is in CloudTrail")
     if write.stage not in (Stage.INTENDED, Stage.APPLIED):
         return write
-    if person := next((call for call in calls if not rt.is_own(call)), None):
+    if person := next((call for call in calls if not rt.is_own(call) and not _led_to(call, write)), None):
         stage = Stage.CONFIRMED if write.stage is Stage.APPLIED else Stage.ABANDONED
         return write.then(now, stage, f"the setting has since been written by {person.byline}")
     if dossier.head.gone:
@@ -67,6 +67,12 @@ def follow_up(rt: Runtime, dossier: Dossier, check: str, write: Write) -> Write:
     if write.stage is Stage.APPLIED:
         return write.then(now, Stage.ABANDONED, "AWS accepted the call, but it never showed")
     return write.then(now, Stage.REFUSED, "history shows that the call never reached AWS")
+
+
+def _led_to(call: Change, write: Write) -> bool:
+    """A record's time is cut to the second, so the call that set the old value can seem to follow the intent."""
+    effect, old = call.effect(write.edit.new), write.edit.old
+    return call.time <= write.intended_at and all(effect.get(name, value) == value for name, value in old.items())
 
 
 def _reads_back(rt: Runtime, dossier: Dossier, write: Write) -> bool:
