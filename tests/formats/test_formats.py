@@ -64,7 +64,9 @@ def test_the_findings_journals_and_queued_work_carry_on(upgraded, stored):
     dynamodb = world.cloud.client("dynamodb")
     for item in stored["items"]:
         dynamodb.put_item(TableName=world.deployment.table, Item=item)
-    assert kept(stored["findings"], [finding.to_json() for finding in world.findings()])
+    wording = {"title", "detail", "advice"}  # a release may improve it
+    facts = [{key: value for key, value in finding.items() if key not in wording} for finding in stored["findings"]]
+    assert kept(facts, [finding.to_json() for finding in world.findings()])
 
     entries = [item for item in stored["items"] if item["sk"]["S"][:2] in ("c#", "d#")]
     subjects = {Subject.parse(item["pk"]["S"]) for item in entries}

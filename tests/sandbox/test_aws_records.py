@@ -63,7 +63,8 @@ def test_identity_and_user_agent_come_from_the_request(cloud):
     assert identity["arn"] == f"arn:aws:sts::{OTHER}:assumed-role/deploy/run-7"
     assert identity["sessionContext"]["sessionIssuer"]["arn"] == f"arn:aws:iam::{OTHER}:role/ci/deploy"
     assert "userName" not in identity
-    assert (record["userAgent"], record["recipientAccountId"]) == (agent, OTHER)
+    assert record["userAgent"].startswith(agent)  # once Powertools is imported, it adds its name to every client's
+    assert record["recipientAccountId"] == OTHER
     assert record["eventTime"] == cloud.clock.now().strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
