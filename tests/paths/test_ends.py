@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.checks.builder import OTHER_ACCOUNT
+from tests.checks.estates import way_out
 from tests.paths.estate import HUB, PEERED, ROUTED, Estate, subnet, table, vpc
 from tests.paths.test_filters import ALL_IN, ALL_OUT, HTTPS, OPEN, acl, group, host
 from tests.paths.test_forwarding import (
@@ -180,6 +181,18 @@ def test_a_subnet_that_never_had_a_route_is_listed_and_left_out(ends, routes):
     parts = [(part["verdict"], part["counts"]) for part in answer.to_json()["parts"]]
     assert (answer.verdict, answer.steps, parts) == ("reachable", [], [("reachable", True), ("blocked", False)])
     assert all(words in text_of(answer) for words in ("leaves out subnet-12", ": reachable", ": not routed"))
+
+
+@pytest.mark.parametrize("ends", [("vpc-1", "vpc-2"), ("vpc-2", "vpc-1")])
+@pytest.mark.parametrize(
+    "unrouted",
+    [(subnet(1, 2, "az2"), own_table(1, 2)), (subnet(1, 2), own_table(1, 2, (ANYWHERE, "nat-1")), *way_out(1))],
+    ids=["the only one of its zone", "behind a NAT gateway"],
+)
+def test_without_history_one_that_may_have_lost_its_route_makes_it_unknown(ends, unrouted):
+    answer = Estate(*HUB, *unrouted).ask(*ends)
+    assert (answer.verdict, answer.steps) == ("unknown", [])
+    assert "subnet-12 can't get there" in answer.to_json()["cause"]["why"]
 
 
 def test_alone_that_subnet_is_blocked():

@@ -65,8 +65,8 @@ def path(
     if not snapshot and not history_days and not tracer.client:
         if answer.verdict is Reachability.BLOCKED:
             say("To see who broke it, add --history-days 30.")
-        elif answer.unrouted:
-            say("To see whether the subnets that are left out have lost a route, add --history-days 30.")
+        elif answer.unrouted or answer.needs_history:
+            say("To see whether the subnets with no route have lost one, add --history-days 30.")
     elif answer.problem is Problem.SECURITY_GROUP and not (snapshot or history_days or answer.culprits):
         say("To see who changed those security groups, add --history-days 30.")
     if answer.problem is Problem.UNREADABLE and not snapshot and not role:

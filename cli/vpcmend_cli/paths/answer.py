@@ -18,7 +18,7 @@ from vpcmend_cli.paths.hosts import notes_on_ends, notes_on_internet
 from vpcmend_cli.paths.judging import Judged, Question, judge
 from vpcmend_cli.paths.naming import NamedEnd
 from vpcmend_cli.paths.suspects import suspects
-from vpcmend_cli.paths.unrouted import unrouted_subnets
+from vpcmend_cli.paths.unrouted import may_have_lost_route, unrouted_subnets
 
 IF_NOT_MEANT = Step("That change may have been meant. Go on only if these two should reach each other.")
 
@@ -35,10 +35,11 @@ class Answer:
     causes: list[str]  # what else is known to be wrong with the worst, in sentences
     steps: list[Step]
     notes: list[str]  # what the verdict rests on or leaves out, in sentences
+    needs_history: bool = False  # the worst has no route, and only history can show whether it is meant to have one
 
     @property
     def verdict(self) -> Reachability:
-        return self.trips[0].verdict
+        return Reachability.UNKNOWN if self.needs_history else self.trips[0].verdict
 
     @property
     def problem(self) -> Problem | None:
@@ -142,10 +143,15 @@ def answer(
 
     direct = [one.legs[0] for one in judged if len(one.legs) == 1]
     left_out = unrouted_subnets(net, direct, lambda trip: bool(break_of(trip)))
+    if all(_touches(one.trip, left_out) for one in judged):
+        left_out = []
+    in_doubt = [] if evidence else may_have_lost_route(net, left_out, direct)
     counted = [one for one in judged if not _touches(one.trip, left_out)]
-    if not counted:
-        counted, left_out = judged, []
     counted.sort(key=lambda one: list(Reachability).index(one.trip.verdict))
+    needs_history = bool(in_doubt) and counted[0].trip.verdict is Reachability.REACHABLE
+    if needs_history:
+        left_out = [subnet for subnet in left_out if subnet not in in_doubt]
+        counted[:0] = (one for one in judged if _touches(one.trip, in_doubt) and not _touches(one.trip, left_out))
     # Of the blocked trips, one that is known to have worked is the one to show.
     worst = next((one for one in counted if one.trip.verdict is Reachability.BLOCKED and breaks_of(one)), counted[0])
     trips = [worst.trip, *(one.trip for one in counted if one is not worst)]
@@ -154,16 +160,24 @@ def answer(
     breaks = breaks_of(worst)
     suspected = suspects(net, question, worst, evidence.calls) if evidence and not breaks else []
     culprits = [*(culprit for found in breaks for culprit in found.culprits), *suspected]
-    causes, steps = _cure_of(net, question, worst, breaks, suspected)
+    if needs_history:
+        causes, steps = Cure([_why_in_doubt(in_doubt)], [])
+    else:
+        causes, steps = _cure_of(net, question, worst, breaks, suspected)
     notes = [
         *notes_on_ends(net, source, destination),
         *notes_on_internet(net, destination, worst.denial),
         *notes_on_firewalls(trips),
         *_notes_on_unrouted(left_out, has_history=evidence is not None),
     ]
-    steps = _with_accounts_named(steps, source)
-    return Answer(
-        source, destination, protocol, port, trips, unrouted, culprits, causes, steps, list(dict.fromkeys(notes))
+    steps, notes = _with_accounts_named(steps, source), list(dict.fromkeys(notes))
+    return Answer(source, destination, protocol, port, trips, unrouted, culprits, causes, steps, notes, needs_history)
+
+
+def _why_in_doubt(subnets: list[Location]) -> str:
+    return (
+        f"Other subnets have a route to the other end, and {listed_briefly(subnet.id for subnet in subnets)} can't get "
+        "there. No history was read, so whether that is meant is not known. For a cure, ask about one subnet."
     )
 
 

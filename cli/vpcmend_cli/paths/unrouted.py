@@ -39,6 +39,24 @@ def _at_one_end(
     yield from (subnet for subnet in subnets if subnet not in routed)
 
 
+def may_have_lost_route(net: Topology, unrouted: Sequence[Location], trips: Sequence[Trip]) -> list[Location]:
+    """Returns those of the unrouted subnets that don't look as if they were meant to be, for when there is no history.
+
+    A public subnet does, and so does an isolated one, unless it leaves its whole zone without the path.
+    """
+    ends = {end.location for trip in trips for end in (trip.source, trip.destination) if end.location}
+    routed_zones = {(subnet.network, subnet.zone) for subnet in ends.difference(unrouted)}
+    private = (subnet for subnet in unrouted if not is_public(net, subnet))
+    return [
+        subnet for subnet in private if (subnet.network, subnet.zone) not in routed_zones or _has_way_out(net, subnet)
+    ]
+
+
+def _has_way_out(net: Topology, subnet: Location) -> bool:
+    table = net.table_of(subnet)
+    return table is not None and any(destination.endswith("/0") for destination in table.targets)
+
+
 def _is_private_network(part: Part) -> bool:
     return not part.span.has_public_addresses or (part.location is not None and part.location.is_subnet)
 
