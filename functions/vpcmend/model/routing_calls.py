@@ -42,23 +42,33 @@ _GROUPS: list[tuple[Types, tuple[str, ...]]] = [
     ),
     (
         (Vpc, Subnet, RouteTable, SharedRouteTable),
-        ("CreateSubnet", "DeleteSubnet", "AssociateVpcCidrBlock", "DisassociateVpcCidrBlock"),
+        (
+            "CreateSubnet", "DeleteSubnet", "AssociateVpcCidrBlock", "DisassociateVpcCidrBlock",
+            "AssociateSubnetCidrBlock", "DisassociateSubnetCidrBlock",
+        ),
     ),
     (
         (Vpc, Subnet),
         (
-            "ModifyVpcBlockPublicAccessOptions", "ModifyVpcBlockPublicAccessExclusion",
-            "DeleteVpcBlockPublicAccessExclusion",
+            "ModifyVpcBlockPublicAccessOptions", "CreateVpcBlockPublicAccessExclusion",
+            "ModifyVpcBlockPublicAccessExclusion", "DeleteVpcBlockPublicAccessExclusion",
         ),
     ),
     ((Peering, RouteTable), ("AcceptVpcPeeringConnection", "DeleteVpcPeeringConnection")),
-    ((Attachment,), ("AssociateTransitGatewayRouteTable", "DisassociateTransitGatewayRouteTable")),
+    (
+        (Attachment,),
+        (
+            "AssociateTransitGatewayRouteTable", "DisassociateTransitGatewayRouteTable",
+            "AssociateTransitGatewayPolicyTable", "DisassociateTransitGatewayPolicyTable",
+        ),
+    ),
     (
         _TRANSIT,
         (
             "CreateTransitGatewayVpcAttachment", "AcceptTransitGatewayVpcAttachment",
             "ModifyTransitGatewayVpcAttachment", "DeleteTransitGatewayVpcAttachment",
             "AcceptTransitGatewayPeeringAttachment", "DeleteTransitGatewayPeeringAttachment",
+            "CreateTransitGatewayConnect", "DeleteTransitGatewayConnect",
         ),
     ),
     (
