@@ -1,5 +1,7 @@
 """A finding of the comparison ends only when its paths work or their ends are gone, and says which."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.checks.builder import HERE, NETWORK
@@ -10,6 +12,7 @@ from tests.paths.estate import HUB, PEERED, ROUTED, attachment, table, transit_t
 from vpcmend.checks import CHECKS
 
 WORK, PARTED, DELETED = "paths work again", "no longer attached or peered", "have been deleted"
+WRONG_TABLE = lost.network(*SEGMENTED).then(attachment(1, table="tgw-rtb-2"), transit_table(1, 3, name="tgw-rtb-2"))
 NO_NAT_ROUTE = lost.with_nat.then(table(1))
 
 
@@ -19,6 +22,11 @@ NO_NAT_ROUTE = lost.with_nat.then(table(1))
         (lost.UNROUTED.then(*HUB), WORK),
         (lost.UNROUTED.then(*PEERED), WORK),
         (NO_NAT_ROUTE.then(*WITH_NAT), WORK),
+        (WRONG_TABLE.then(attachment(1)), WORK),  # The cure closes the path that the mistake had opened.
+        (lost.PRIVATE_HOST.then(lost.STRAIGHT_OUT).then(*WITH_NAT), WORK),
+        (lost.PRIVATE_HOST.then(lost.STRAIGHT_OUT).then(lost.host(public_addresses=lost.ELASTIC)), WORK),
+        (lost.NO_VPN.then(lost.vpn(2)), WORK),
+        (lost.NO_VPN.then(table(1)), "No route leads towards vpn-1"),
         (lost.UNROUTED.then(transit_table(2), without=["tgw-attach-1"]), PARTED),
         (lost.DETACHED.then(table(1)), PARTED),
         (lost.peered.then(table(1), table(2), by=NETWORK).then(without=["pcx-1"]), PARTED),
@@ -67,3 +75,13 @@ def test_closing_a_forbidden_path_is_no_loss():
 def test_a_path_that_has_only_just_opened_can_be_lost():
     (report,) = opened.JOINED.then(*SEGMENTED).reports(CHECKS["path-lost"])
     assert report.severity == "high"
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [WRONG_TABLE.then(table(3)), WRONG_TABLE.then(attachment(1), wait=timedelta(days=8))],
+    ids=["by another change", "long afterwards"],
+)
+def test_so_can_one_that_the_cause_of_a_loss_opened(rounds):
+    cut_off = [pair for report in rounds.reports(CHECKS["path-lost"]) for pair in report.evidence["cut_off"]]
+    assert {"from": "vpc-1", "to": "vpc-3"} in cut_off

@@ -78,7 +78,7 @@ def check_against_tracing(before, after):
             or was[pair].replies_inspected > now[pair].replies_inspected
         )
     }
-    assert not among(comparison.lost, pairs) ^ lost, "lost"
+    assert not among(comparison.blocked, pairs) ^ lost, "lost"
     assert not among(comparison.opened, pairs) ^ opened, "opened"
     assert not among(comparison.bypassed, pairs) ^ bypassed, "bypassed"
     for changed in (comparison.lost, comparison.opened, comparison.bypassed):

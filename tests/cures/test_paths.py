@@ -194,24 +194,62 @@ def test_a_range_that_leaves_a_prefix_list(network, cure):
     network.follow(cure, "ModifyManagedPrefixList")
 
 
+class Office:
+    """A VPC with a static VPN."""
+
+    RANGE = "192.168.0.0/16"
+
+    def __init__(self, world, propagates=False):
+        self.owner = owner = world.deploy().person("network")
+        vpc, gateway = owner.vpc(), owner.vpn_gateway()
+        owner.ec2.attach_vpn_gateway(VpcId=vpc, VpnGatewayId=gateway)
+        self.vpn = owner.vpn(owner.customer_gateway(), gateway, StaticRoutesOnly=True)
+        world.run(minutes=10)
+        world.cloud.set_tunnels(self.vpn, True, True)
+        owner.ec2.create_vpn_connection_route(VpnConnectionId=self.vpn, DestinationCidrBlock=self.RANGE)
+        table = owner.route_table(vpc, owner.subnet(vpc))
+        if propagates:
+            owner.ec2.enable_vgw_route_propagation(RouteTableId=table, GatewayId=gateway)
+        else:
+            owner.route(table, self.RANGE, GatewayId=gateway)
+        settle(world)
+
+
 @first_option("path-lost: create-vpn-connection-route")
 def test_a_vpns_static_route(world, cure):
+    office = Office(world)
+    office.owner.ec2.delete_vpn_connection_route(VpnConnectionId=office.vpn, DestinationCidrBlock=office.RANGE)
+    settle(world)
+    cure.follow()
+
+
+@cures("path-lost: Make the VPN again", options=2)
+@pytest.mark.parametrize(("propagates", "severity"), [(False, "high"), (True, "medium")])
+def test_a_deleted_vpn(world, cure, propagates, severity):
+    office = Office(world, propagates)
+    world.person("admin").ec2.delete_vpn_connection(VpnConnectionId=office.vpn)
+    settle(world)
+    finding = one(world, CHECK)
+    assert (finding.severity, finding.actors[0].principal.rpartition("/")[2]) == (severity, "admin")
+    if cure.option == 1:  # No router answers the new VPN.
+        cure.follow(then=["replacement", "vpn-tunnels-down"])
+    else:
+        cure.follow(removes=() if propagates else ["DeleteRoute"])
+
+
+@first_option("path-lost: straight to an internet gateway")
+def test_a_private_host_that_is_routed_to_the_internet_gateway(world, cure):
     owner = world.deploy().person("network")
-    vpc, gateway = owner.vpc(), owner.vpn_gateway()
-    owner.ec2.attach_vpn_gateway(VpcId=vpc, VpnGatewayId=gateway)
-    vpn = owner.ec2.create_vpn_connection(
-        CustomerGatewayId=owner.customer_gateway(),
-        VpnGatewayId=gateway,
-        Type="ipsec.1",
-        Options={"StaticRoutesOnly": True},
-    )["VpnConnection"]["VpnConnectionId"]
-    world.run(minutes=10)
-    route = {"VpnConnectionId": vpn, "DestinationCidrBlock": "192.168.0.0/16"}
-    owner.ec2.create_vpn_connection_route(**route)
-    owner.route(owner.route_table(vpc, owner.subnet(vpc)), "192.168.0.0/16", GatewayId=gateway)
+    vpc = owner.vpc()
+    private, public = owner.subnet(vpc), owner.subnet(vpc, "10.0.9.0/24")
+    gateway, table = owner.internet_gateway(vpc), owner.route_table(vpc, private)
+    owner.route(owner.route_table(vpc, public), "0.0.0.0/0", GatewayId=gateway)
+    owner.route(table, "0.0.0.0/0", NatGatewayId=owner.public_nat_gateway(public)[0])
+    owner.instance(private, "10.0.1.10")
     settle(world)
-    owner.ec2.delete_vpn_connection_route(**route)
+    world.person("admin").reroute(table, "0.0.0.0/0", GatewayId=gateway)
     settle(world)
+    assert one(world, CHECK).severity == "high"
     cure.follow()
 
 

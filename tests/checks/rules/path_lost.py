@@ -37,7 +37,9 @@ SUCCESSOR = (
 
 
 def vpn(number=1, gateway="vgw-1", **fields):
-    return Vpn(id=f"vpn-{number}", gateway=gateway, **{"static": True, "routes": (OFFICE,)} | fields)
+    return Vpn(
+        id=f"vpn-{number}", gateway=gateway, customer_gateway="cgw-1", **{"static": True, "routes": (OFFICE,)} | fields
+    )
 
 
 def vpn_attachment(number):
@@ -52,6 +54,14 @@ def learning(*routes, propagating=("tgw-attach-8",)):
 
 
 TO_OFFICE = network(*vpc(1, (OFFICE, "vgw-1")), VpnGateway(id="vgw-1", vpc="vpc-1"), vpn())
+NO_VPN = TO_OFFICE.then(without=["vpn-1"])
+FLOOR, BRANCH = "192.168.1.0/24", "10.200.0.0/16"
+BY_BGP = network(
+    *vpc(1),
+    replace(table(1, Route(OFFICE, "vgw-1", propagated=True)), propagating=("vgw-1",)),
+    VpnGateway(id="vgw-1", vpc="vpc-1"),
+    vpn(static=False, routes=()),
+)
 TWO_VPNS = network(
     *HUB,
     table(1, (ROUTED, "tgw-1"), (OFFICE, "tgw-1")),
@@ -72,8 +82,17 @@ DEFAULT = [(ANYWHERE, "tgw-attach-8")]
 ATTACHED_AND_PEERED = network(*HUB, *PEERED)
 HALF_MOVED = (table(1, (ROUTED, "tgw-1")), table(2))
 BAD_NAT = (NatGateway(id="nat-2", vpc="vpc-1", subnet="subnet-1", address="10.1.1.5"), table(1, (ANYWHERE, "nat-2")))
+ELASTIC = {"10.1.1.4": "34.0.0.4"}
 PARTNER = "52.10.0.0/24"
 MANY = network(*(part for number in range(1, 61) for part in spoke(number)), transit_table(*range(1, 61)))
+
+
+def host(**fields):
+    return Interface(id="eni-1", vpc="vpc-1", subnet="subnet-1", addresses=("10.1.1.4",), instance="i-1", **fields)
+
+
+STRAIGHT_OUT = table(1, (ANYWHERE, "igw-1"))
+PRIVATE_HOST = network(*WITH_NAT, host())
 
 
 def behind_an_instance(cidr):
@@ -116,6 +135,14 @@ FALLS_THROUGH = with_a_default(owner=OTHER_ACCOUNT.account).then(transit_table(1
 
 def database(to="10.2.2.10"):
     return network(*HUB, *filters()).declaring([{"from": "vpc-1", "to": to, "protocol": "tcp", "port": 5432}])
+
+
+def everyone_on_a_port():
+    """160 VPCs, whose network ACLs allow everything."""
+    numbers = range(1, 161)
+    lax = (replace(filters()[1], id=f"acl-{n}", vpc=f"vpc-{n}", subnets=(f"subnet-{n}",)) for n in numbers)
+    spokes = network(*(part for number in numbers for part in spoke(number)), transit_table(*numbers), *lax)
+    return spokes.declaring([{"from": ROUTED, "to": ROUTED, "protocol": "tcp", "port": 5432}])
 
 
 def route(scene, call, destination, target=None, by=NETWORK):
@@ -266,6 +293,34 @@ ROWS = [
         evidence={"cut_off": [{"from": "vpc-1", "to": "the internet"}]},
     ),
     Row("the route to an internet gateway", with_nat.then(own_table(1, 9)), "high", "--gateway-id igw-1"),
+    Row(
+        "a private host is routed straight to the internet gateway",
+        PRIVATE_HOST.then(STRAIGHT_OUT),
+        "high",
+        "These have none: i-1",
+        evidence={"cut_off": [{"from": "vpc-1", "to": "the internet"}]},
+    ),
+    Row("and its NAT gateway is deleted", PRIVATE_HOST.then(STRAIGHT_OUT, without=["nat-1"]).then(), "high"),
+    Row("in place of its deleted route", PRIVATE_HOST.then(table(1)).then(STRAIGHT_OUT), "high", "replace-route"),
+    Row(
+        "by way of the main table",
+        network(*WITH_NAT, host(), STRAIGHT_OUT, replace(own_table(1, "", (ANYWHERE, "nat-1")), id="rtb-a")).then(
+            replace(own_table(1, "", (ANYWHERE, "nat-1")), id="rtb-a", associated_ids=())
+        ),
+        "high",
+        "associate-route-table --route-table-id rtb-a --subnet-id subnet-1",
+    ),
+    Row(
+        "in place of a central way out",
+        EGRESS.then(host(), InternetGateway(id="igw-1", vpc="vpc-1")).then(
+            table(1, (ANYWHERE, "igw-1"), (ROUTED, "tgw-1"))
+        ),
+        "high",
+        "--transit-gateway-id tgw-1",
+    ),
+    Row("a host with a public address", PRIVATE_HOST.then(STRAIGHT_OUT, host(public_addresses=ELASTIC)), SILENT),
+    Row("an empty subnet", with_nat.then(STRAIGHT_OUT), SILENT),
+    Row("one that had no way out", network(*WITH_NAT, host(), table(1)).then(STRAIGHT_OUT), SILENT),
     Row("with its NAT gateway", with_nat.then(table(1), without=["nat-1"]), SILENT),
     Row("with its internet gateway", with_nat.then(own_table(1, 9), InternetGateway(id="igw-1")), SILENT),
     Row(
@@ -295,6 +350,52 @@ ROWS = [
     # Beyond AWS
     Row("the route to a VPN", TO_OFFICE.then(table(1)), "high", "--gateway-id vgw-1"),
     Row("a VPN's own route", TO_OFFICE.then(vpn(routes=())), "high", "create-vpn-connection-route"),
+    Row(
+        "the VPN is deleted, and the route stays",
+        NO_VPN,
+        "high",
+        "--customer-gateway-id cgw-1 --vpn-gateway-id vgw-1 --options StaticRoutesOnly=true",
+        evidence={"reason": "no-vpn", "cut_off": [{"from": "vpc-1", "to": "vpn-1"}, {"from": "vpn-1", "to": "vpc-1"}]},
+    ),
+    Row("and stays deleted", NO_VPN.then().then(), "high", "create-vpn-connection-route"),
+    Row("with its route", TO_OFFICE.then(table(1), without=["vpn-1"]), SILENT),
+    Row("for a new one", TO_OFFICE.then(vpn(2), without=["vpn-1"]), SILENT),
+    Row("for one that lacks its route", TO_OFFICE.then(vpn(2, routes=()), without=["vpn-1"]), "high"),
+    Row("beside another site's", TO_OFFICE.then(vpn(2, routes=(PARTNER,))).then(without=["vpn-1"]), "high"),
+    Row(
+        "one of two sites behind one route",
+        TO_OFFICE.then(vpn(routes=(FLOOR,)), vpn(2, routes=("192.168.2.0/24",))).then(without=["vpn-1"]),
+        SILENT,
+    ),
+    Row(
+        "the only VPN that propagates",
+        BY_BGP.then(replace(table(1), propagating=("vgw-1",)), without=["vpn-1"]),
+        "medium",
+        "disable-vgw-route-propagation",
+    ),
+    Row("with its gateway", BY_BGP.then(table(1), without=["vpn-1", "vgw-1"]), SILENT),
+    Row("after a move to Direct Connect", BY_BGP.then(without=["vpn-1"]), SILENT),
+    Row(
+        "a transit gateway's VPN, to which a VPC still routes",
+        TWO_VPNS.then(learning(propagating=()), without=["vpn-8", "tgw-attach-8"]),
+        "high",
+        "--transit-gateway-id tgw-1",
+    ),
+    Row(
+        "whose static route is left as a blackhole",
+        network(*HUB, vpn(8, "tgw-1"), vpn_attachment(8), transit_table(1, 2, static=[(BRANCH, "tgw-attach-8")])).then(
+            transit_table(1, 2, static=[(BRANCH, "blackhole")]), without=["vpn-8", "tgw-attach-8"]
+        ),
+        "high",
+        "delete-transit-gateway-route",
+    ),
+    Row(
+        "or is deleted with it",
+        network(*HUB, vpn(8, "tgw-1"), vpn_attachment(8), transit_table(1, 2, static=[(BRANCH, "tgw-attach-8")])).then(
+            transit_table(1, 2), without=["vpn-8", "tgw-attach-8"]
+        ),
+        SILENT,
+    ),
     Row("its tunnels go down", TO_OFFICE.then(vpn(up={"34.0.0.1": False})), SILENT),
     Row("BGP withdraws a route", TWO_VPNS.then(learning()), SILENT),
     Row(
@@ -507,6 +608,8 @@ ROWS = [
         "info",
         evidence={"reason": "not-judged"},
     ),
+    Row("a port between 160 VPCs", everyone_on_a_port(), SILENT),
+    Row("one of which denies it", everyone_on_a_port().then(filters(denied=True)[2]), "high", "acl-2"),
     Row("both ends are outside", hub.declaring([{"from": OFFICE, "to": "internet"}]), "medium"),
     Row("the ends have two IP versions", hub.declaring([{"from": TO_ONE, "to": "2001:db8:2::/56"}]), "medium"),
     Row(

@@ -41,6 +41,8 @@ def report(about: "Description", options: Options) -> Report:
         case Reason.UNMET:
             rule = next(rule for rule in options.expect if str(rule) == about.deviation.rule)
             return messages.unmet(about, rule, Severity.HIGH)
+        case Reason.NO_VPN:
+            return messages.vpn_deleted(about, with_routes=Severity.HIGH, otherwise=Severity.MEDIUM)
         case Reason.NO_TABLE:
             return messages.stranded(about, Severity.HIGH)
         case Reason.NO_WAY_BACK:

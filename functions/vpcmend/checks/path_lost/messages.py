@@ -1,20 +1,22 @@
 """How `path-lost` words what it has found."""
 
+from dataclasses import replace
 from typing import Any
 
 from vpcmend.advice import commands
 from vpcmend.advice.filters import allow
 from vpcmend.advice.paths import edit_sentence, put_back_by_records
-from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation
+from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation, set_routing_entry
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
 from vpcmend.model.intent import Expected
-from vpcmend.model.resources import Attachment, TransitTable
+from vpcmend.model.resources import Attachment, TransitTable, Vpn
 from vpcmend.model.settings import Setting
-from vpcmend.model.text import listed, plain, stamp, when
+from vpcmend.model.subject import Place, prefix_of
+from vpcmend.model.text import listed, listed_briefly, plain, stamp, when
 from vpcmend.model.verdict import Report
-from vpcmend.network.comparison import ports
+from vpcmend.network.comparison import deleted_vpns, ports
 from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.intent import broken_in
 from vpcmend.network.comparison.restoring import put_back, still_blocked
@@ -83,6 +85,46 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
         cure=[*steps, KEEP_IT] if steps else [about.see_the_hops()],
         evidence=evidence,
     )
+
+
+def vpn_deleted(about: Description, with_routes: Severity, otherwise: Severity) -> Report:
+    place, vpn = deleted_vpns.removal_in(about.deviation)
+    left = deleted_vpns.entries_left(about.comparison.after, place, vpn, about.paths)
+    tables = listed_briefly(dict.fromkeys(entry.holder for entry in left), 3)
+    has_routes = left[0].kind is Setting.ROUTE
+    if has_routes:
+        ranges = listed_briefly(dict.fromkeys(entry.name for entry in left), 3)
+        why = f"Traffic for {ranges} is still routed towards it, in {tables}."
+    else:
+        why = f"{vpn.gateway} has no other VPN, and still propagates to {tables}."
+    centre, _ = about.parties()
+    make_again = _make_vpn_again(about, place, vpn)
+    clear_up = [step for entry in left for step in set_routing_entry(about.state.net, entry, None)]
+    report = _report(
+        about,
+        with_routes if has_routes else otherwise,
+        title=f"{centre} lost the way through {vpn.id}, which was deleted",
+        detail="\n".join([" ".join([*about.story(), why]), *about.pair_lines("Cut off")]),
+        cure=make_again,
+        evidence=about.evidence("cut_off"),
+    )
+    return replace(report, steps=either(make_again, [Step("If it is deliberate, finish the teardown."), *clear_up]))
+
+
+def _make_vpn_again(about: Description, place: Place, vpn: Vpn) -> list[Step]:
+    new_id, is_transit = commands.Variable("vpn"), prefix_of(vpn.gateway) == "tgw"
+    words = ["create-vpn-connection", "--type", "ipsec.1", "--customer-gateway-id", vpn.customer_gateway]
+    words += ["--transit-gateway-id" if is_transit else "--vpn-gateway-id", vpn.gateway]
+    if vpn.static:
+        words += ["--options", "StaticRoutesOnly=true"]
+    text = f"Make the VPN again. Run these steps in one shell, since ${new_id} holds its id:"
+    steps = [commands.lookup(text, new_id, place, *words, query="VpnConnection.VpnConnectionId")]
+    for entry in (difference.entry for difference in about.differences if difference.entry.kind is Setting.ROUTE):
+        words = ["create-vpn-connection-route", "--vpn-connection-id", new_id, "--destination-cidr-block", entry.name]
+        steps.append(commands.with_retry(commands.aws(f"Give it the route to {entry.name}:", place, *words)))
+    if is_transit:
+        steps.append(Step("Give its attachment the old one's association, propagations and routes."))
+    return [*steps, Step("Its tunnels have new addresses and keys, so load its configuration onto the router.")]
 
 
 def stranded(about: Description, severity: Severity) -> Report:

@@ -23,6 +23,7 @@ from vpcmend.network.comparison.causes import ids_in
 from vpcmend.network.comparison.compare import Comparison
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.ports import trip_between
+from vpcmend.network.comparison.private_hosts import hosts_without_public_address
 from vpcmend.network.comparison.sites import Site
 from vpcmend.network.comparison.standing import Standing
 from vpcmend.network.path import Trip
@@ -151,13 +152,24 @@ class Description:
     def where_it_stops(self, trip: Trip | None = None) -> list[str]:
         trip = trip or trip_between(self.state.net, *self.sample)
         if not (trip.failing and trip.failing.stop):
-            return []
+            return self._hosts_that_are_dropped()
         why, span = trip.failing.stop.why, trip.failing.span
         if any(site.span == span and self.ids_of(site.network) == [INTERNET] for site in self.sample):
             why = why.replace(f" {span}", f" {INTERNET}")
         if not why.startswith("AWS"):
             why = why[:1].lower() + why[1:]
         return [f"On the way {'out' if trip.failing is trip.forward else 'back'}: {why}"]
+
+    def _hosts_that_are_dropped(self) -> list[str]:
+        subnet = self.sample[0].subnet
+        if not subnet or subnet.id not in self.deviation.private_subnets:
+            return []
+        hosts = hosts_without_public_address(self.state.net, subnet)
+        why = f"On the way out: {subnet.id} leads straight to an internet gateway, which needs a public address."
+        if not hosts:
+            return [f"{why} Its hosts needed none before."]
+        names = listed_briefly(dict.fromkeys(host.instance or host.id for host in hosts), 3)
+        return [f"{why} These have none: {names}."]
 
     @property
     def calls(self) -> list[Change]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from vpcmend.model.settings import ASSOCIATION
 from vpcmend.model.subject import prefix_of
+from vpcmend.network.comparison import private_hosts
 from vpcmend.network.comparison.bits import union
 from vpcmend.network.comparison.differences import LINKS, Difference, DifferenceIndex, differences
 from vpcmend.network.comparison.flows import Certainty, Demand, Flows
@@ -37,9 +38,22 @@ class Comparison:
 
     @cached_property
     def lost(self) -> Paths:
-        """The paths that worked, as far as could be read, and that are blocked."""
+        """The paths that worked, as far as could be read, and that no longer do."""
+        return self.blocked | self._dropped_for_private_hosts()
+
+    @cached_property
+    def blocked(self) -> Paths:
+        """The lost paths that routing alone stops."""
         lost = (self.before.paths(Certainty.PRESUMED) - self.after.paths(Certainty.POSSIBLE)).among(self._in_both)
         return lost.among(~self._newly_routed()) if lost else lost
+
+    def _dropped_for_private_hosts(self) -> Paths:
+        """Returns the paths to the internet of subnets that were private, and are now routed to an internet gateway."""
+        if not self.differences:
+            return Paths(self.sites)
+        public = (subnet for subnet in self.after.state.subnets if self.after.needing_public_address(subnet))
+        dropped = private_hosts.dropped(self.after, private_hosts.private_subnets(self.before, public))
+        return dropped & self.before.paths()
 
     def _newly_routed(self) -> int:
         """Returns the subnets whose route table has only now been read. Nothing shows that their paths ever worked."""

@@ -21,6 +21,7 @@ class Reason(StrEnum):
     UNMET = "declared"  # an expected path doesn't work
     NO_TABLE = "no-table"
     NO_WAY_BACK = "no-way-back"
+    NO_VPN = "no-vpn"  # a VPN was deleted, and routes still lead towards it
     BYPASSED = "bypassed"
     OPENED = "opened"
     FORBIDDEN = "forbidden"
@@ -61,6 +62,8 @@ class Deviation:
     differences: tuple[Difference, ...] = ()
     links: tuple[Link, ...] = ()
     beyond: tuple[str, ...] = ()  # what its outside sites were reached through: the internet, a VPN, an attachment
+    opened_too: SavedPaths = field(default_factory=SavedPaths)  # by the cause of a loss, so its cure closes them
+    private_subnets: tuple[str, ...] = ()  # that reached the internet with no need of public addresses
     is_presumed: bool = False  # none of its paths could be followed to the end
     was_rerouted: bool = False  # someone gave its paths another way, so it outlasts the link that they had
     rule: str = ""

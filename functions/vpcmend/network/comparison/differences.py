@@ -57,7 +57,7 @@ class Difference:
     now: str | None
     association: str = ""  # the id that a subnet's or a gateway's association had, which is all that some calls name
     # If its holder is gone: that resource without its routing entries, from which it can be made again.
-    gone: Attachment | RouteTable | TransitTable | Peering | None = field(default=None, compare=False)
+    gone: Attachment | RouteTable | TransitTable | Peering | Vpn | None = field(default=None, compare=False)
     call: Change | None = field(default=None, compare=False)
 
     @property
@@ -134,6 +134,9 @@ def _removal(place: Place, resource_id: str, resource: Resource | None = None) -
             return replace(removal, gone=TransitTable(id=resource.id, tags=resource.tags, gateway=resource.gateway))
         case Peering():
             return replace(removal, gone=resource)
+        case Vpn(customer_gateway=device, gateway=gateway, static=static):
+            bare = Vpn(id=resource.id, tags=resource.tags, customer_gateway=device, gateway=gateway, static=static)
+            return replace(removal, gone=bare)
     return removal
 
 

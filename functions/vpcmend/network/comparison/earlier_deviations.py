@@ -6,10 +6,11 @@ from dataclasses import replace
 from vpcmend.model.change import Change
 from vpcmend.model.resources import AnyRouteTable
 from vpcmend.model.settings import DROP
+from vpcmend.network.comparison import private_hosts
 from vpcmend.network.comparison.bits import union
 from vpcmend.network.comparison.causes import Records, ids_in
 from vpcmend.network.comparison.compare import Comparison, has_firewall
-from vpcmend.network.comparison.deviations import LOSSES, Deviation, Reason
+from vpcmend.network.comparison.deviations import LOSSES, Deviation, Ledger, Reason
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.flows import Certainty, Flows
 from vpcmend.network.comparison.links import after_teardown
@@ -44,6 +45,17 @@ def carried_over(comparison: Comparison, deviation: Deviation, paths: Paths, dec
     return Standing(replace(deviation, differences=differences, ending=ending), remaining, wrong)
 
 
+def closed_by_cures(comparison: Comparison, ledger: Ledger, this: Round) -> Paths:
+    """Returns the paths that only the cause of a recent loss had opened, and whose way has been put back."""
+    closed = Paths(comparison.sites)
+    for deviation in ledger.deviations:
+        if deviation.opened_too.rows and this.now < deviation.since + this.quiet_period:
+            old_values = {(difference.key, difference.was) for difference in deviation.differences}
+            put_back = [one for one in comparison.differences if (one.key, one.now) in old_values]
+            closed |= Paths.restored(comparison.sites, deviation.opened_too) & comparison.through(put_back)
+    return closed
+
+
 def sites_in_doubt(comparison: Comparison, this: Round) -> int:
     """Returns the sites in the places that could not be read again."""
     subnets = comparison.after.state.subnets.values() if this.unreadable else ()
@@ -73,7 +85,8 @@ def _still_lost(
 def working_again(flows: Flows, deviation: Deviation) -> Paths:
     """Returns the paths that count as repaired. One that was seen to work from end to end has to be seen to again."""
     was_followed = not deviation.is_presumed or deviation.reason is Reason.IN_DOUBT
-    return flows.known_paths if was_followed else flows.paths(Certainty.PRESUMED)
+    working = flows.known_paths if was_followed else flows.paths(Certainty.PRESUMED)
+    return working - private_hosts.dropped(flows, deviation.private_subnets)
 
 
 def _still_open(comparison: Comparison, deviation: Deviation, paths: Paths) -> Paths:

@@ -25,6 +25,7 @@ class WayBack(NamedTuple):
     node: int | None = None  # at which they come back in, or are translated; None if that is not known
     lets_in: bool = False  # a connection from outside can come in the same way
     translator: int | None = None  # the site of the NAT gateway, which sends the traffic on as its own
+    needs_public_address: bool = False  # an internet gateway drops it unless its sender has one
 
 
 DIRECT = WayBack()
@@ -90,7 +91,13 @@ def _back_from_outside(reach: Reach, edge: Edge) -> WayBack:
     if entrance is None:
         is_service = trace.arrival is not None  # behind a Gateway endpoint
         return WayBack(leaves=True, lets_in=not (is_service or is_one_way))
-    return WayBack(leaves=True, node=_beyond_entrance(reach, entrance), lets_in=not is_one_way)
+    is_to_internet = trace.arrival is not None and trace.arrival.id == INTERNET
+    return WayBack(
+        leaves=True,
+        node=_beyond_entrance(reach, entrance),
+        lets_in=not is_one_way,
+        needs_public_address=is_to_internet and not is_one_way and not trace.span.is_v6,
+    )
 
 
 def _beyond_entrance(reach: Reach, entrance: int) -> int:

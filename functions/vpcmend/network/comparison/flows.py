@@ -58,6 +58,11 @@ class Flows:
             for way_back, sites in self._deliveries[Certainty.PRESUMED].by_node[node].items()
         }
 
+    def needing_public_address(self, subnet: str) -> int:
+        """Returns the sites that a subnet's hosts reach only if they have public addresses of their own."""
+        delivered = self._deliveries[Certainty.SEEN].by_node[self.graph.origins[subnet]]
+        return union(sites for way_back, sites in delivered.items() if way_back.needs_public_address)
+
     def passing(self, is_marked: Callable[[Trace], bool], *, in_every_zone: bool = False) -> Directions:
         """Returns the pairs of sites whose requests take a marked step, and those whose replies do.
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from vpcmend.model.intent import Intent
 from vpcmend.model.subject import Place
-from vpcmend.network.comparison import rules, stranded
+from vpcmend.network.comparison import deleted_vpns, rules, stranded
 from vpcmend.network.comparison.causes import Cause, attributed, by_author, causes_of_doubt, causes_of_loss
 from vpcmend.network.comparison.compare import Comparison, compare
 from vpcmend.network.comparison.deviations import LOSSES, Key, Ledger, Reason
-from vpcmend.network.comparison.earlier_deviations import carried_over, sites_in_doubt
+from vpcmend.network.comparison.earlier_deviations import carried_over, closed_by_cures, sites_in_doubt
 from vpcmend.network.comparison.intent import ranges_named
 from vpcmend.network.comparison.new_deviations import merged, new_standing
 from vpcmend.network.comparison.paths import Paths
@@ -49,7 +49,8 @@ class Judgement(NamedTuple):
 def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round) -> Judgement:
     """Compares two states, and brings the ledger's deviations up to date."""
     intent = this.intent or Intent()
-    saved = [*(deviation.paths for deviation in ledger.deviations), *ledger.worked.values()]
+    saved = [paths for deviation in ledger.deviations for paths in (deviation.paths, deviation.opened_too)]
+    saved += ledger.worked.values()
     comparison = compare(
         before, after, [*(span for paths in saved for span in paths.ranges), *ranges_named(intent, after)]
     )
@@ -67,12 +68,13 @@ def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round
     def paths_of(found: Iterable[Standing], *reasons: Reason) -> Paths:
         return reduce(or_, (one.paths for one in found if one.deviation.reason in reasons), Paths(comparison.sites))
 
-    # 2. New losses. Closing a forbidden path is none.
+    # 2. New losses. Closing a forbidden path is none, and nor is the cure of another loss.
     may_be_new = comparison.through(this.not_known, old_ways_only=True)
     no_news = may_be_new | paths_of(standings.values(), *LOSSES)
     lost = comparison.lost - no_news
     if lost:
-        lost -= declared_rules.forbidden_before() - declared
+        lost -= deleted_vpns.led_nowhere(comparison.before, ledger)
+        lost -= (declared_rules.forbidden_before() | closed_by_cures(comparison, ledger, this)) - declared
     for cause in causes_of_loss(comparison, lost, declared, this.records):
         add(cause.reason or Reason.LOST, cause)
     for cause in causes_of_doubt(comparison, no_news, this.records):
@@ -94,7 +96,10 @@ def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round
             for cause in by_author(comparison, paths, found, this.records):
                 add(reason, cause)
 
-    # 5. Attachments that can't work.
+    # 5. Routes towards VPNs that have been deleted, and attachments that can't work.
+    standings = deleted_vpns.applied_to(
+        standings, comparison, this, paths_of(standings.values(), *LOSSES, Reason.UNMET)
+    )
     standings = stranded.applied_to(standings, comparison, this.now, finds_new=this.finds_stranded)
 
     in_doubt = sites_in_doubt(comparison, this)

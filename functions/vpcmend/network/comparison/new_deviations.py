@@ -6,8 +6,11 @@ from vpcmend.model.subject import Subject
 from vpcmend.network.comparison.causes import Cause
 from vpcmend.network.comparison.compare import Comparison
 from vpcmend.network.comparison.deviations import LOST_CHECK, OPENED_CHECK, Deviation, Reason
+from vpcmend.network.comparison.flows import Certainty
 from vpcmend.network.comparison.harmless import rerouted
 from vpcmend.network.comparison.links import links_of
+from vpcmend.network.comparison.paths import Paths, SavedPaths
+from vpcmend.network.comparison.private_hosts import private_subnets
 from vpcmend.network.comparison.restoring import outstanding
 from vpcmend.network.comparison.round import Round
 from vpcmend.network.comparison.standing import Standing, ways_out
@@ -24,20 +27,39 @@ def new_standing(comparison: Comparison, reason: Reason, cause: Cause, this: Rou
             paths = seen | paths.touching(comparison.sites.outside)
     subject, resource, discriminator = _anchor(cause)
     times = [difference.call.time for difference in cause.differences if difference.call]
+    is_opening = reason in (Reason.OPENED, Reason.BYPASSED)
     deviation = Deviation(
-        check=LOST_CHECK if reason.is_loss else OPENED_CHECK,
+        check=OPENED_CHECK if is_opening else LOST_CHECK,
         subject=subject,
-        discriminator=discriminator if reason.is_loss else f"{reason} {discriminator}",
+        discriminator=f"{reason} {discriminator}" if is_opening else discriminator,
         resource=resource,
         reason=reason,
         since=max(times, default=this.now),
         differences=tuple(outstanding(comparison.after.state, cause.differences)),
         links=links_of(comparison.before, paths) if reason.is_loss else (),
-        beyond=ways_out(comparison.before if reason.is_loss else comparison.after, paths),
+        beyond=ways_out(comparison.after if is_opening else comparison.before, paths),
+        private_subnets=_private_sources(comparison, paths) if reason.is_loss else (),
+        opened_too=_opened_by(comparison, cause) if reason.is_loss else SavedPaths(),
         is_presumed=is_presumed,
         was_rerouted=reason.is_loss and bool(paths & rerouted(comparison.after, comparison.differences)),
     )
     return Standing(deviation, paths, paths)
+
+
+def _opened_by(comparison: Comparison, cause: Cause) -> SavedPaths:
+    """Returns the paths that a cause has opened, as when it moved a spoke to the wrong table."""
+    if not any(difference.now for difference in cause.differences):
+        return SavedPaths()
+    presumed = Certainty.PRESUMED
+    opened = comparison.after.paths(presumed) - comparison.before.paths(presumed)
+    return (opened & comparison.through(cause.differences)).saved() if opened else SavedPaths()
+
+
+def _private_sources(comparison: Comparison, paths: Paths) -> tuple[str, ...]:
+    """Returns the private subnets that have lost a path to the internet. An internet gateway won't mend those."""
+    sites = comparison.sites
+    sources = (site.subnet for site, row in zip(sites.all, paths.rows, strict=True) if row & sites.public)
+    return tuple(private_subnets(comparison.before, dict.fromkeys(subnet.id for subnet in sources if subnet)))
 
 
 def _anchor(cause: Cause) -> tuple[Subject, str, str]:
@@ -62,7 +84,7 @@ def merged(earlier: Standing | None, new: Standing) -> Standing:
     """Returns a new deviation joined to an earlier one that begins with the same entry, since they are one finding."""
     if not earlier:
         return new
-    old, deviation = earlier.deviation, new.deviation
+    old, deviation, sites = earlier.deviation, new.deviation, new.paths.sites
     if old.ending:  # Its finding may be open still, and then stays so.
         return new._replace(deviation=replace(deviation, confirmed=old.confirmed))
     by_key = {difference.key: difference for difference in (*deviation.differences, *old.differences)}
@@ -72,6 +94,8 @@ def merged(earlier: Standing | None, new: Standing) -> Standing:
         differences=tuple(by_key.values()),
         links=tuple(dict.fromkeys((*old.links, *deviation.links))),
         beyond=tuple(dict.fromkeys((*old.beyond, *deviation.beyond))),
+        opened_too=(Paths.restored(sites, old.opened_too) | Paths.restored(sites, deviation.opened_too)).saved(),
+        private_subnets=tuple(dict.fromkeys((*old.private_subnets, *deviation.private_subnets))),
         is_presumed=old.is_presumed and deviation.is_presumed,
         was_rerouted=old.was_rerouted or deviation.was_rerouted,
         confirmed=old.confirmed,

@@ -2,22 +2,56 @@
 
 from typing import NamedTuple
 
-from vpcmend.model.hosts import Interface
+from vpcmend.model.hosts import ANY_PROTOCOL, Interface, NetworkAcl
 from vpcmend.model.intent import Expected
+from vpcmend.network.comparison.bits import members, union
+from vpcmend.network.comparison.flows import Flows
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.sites import Site
 from vpcmend.network.ends import End, Part
 from vpcmend.network.filters import Filtered, Host, Traffic, apply_filters
+from vpcmend.network.hops import Trace
 from vpcmend.network.path import Reachability, Trip, trips
-from vpcmend.network.spans import span_of
+from vpcmend.network.spans import EVERYTHING, Span, span_of
 from vpcmend.network.topology import Topology
 
-MAX_PAIRS = 5000  # of sites. A rule that has more is reported as not judged.
+MAX_PAIRS = 20_000  # of sites that a filter may deny: about 6 s of CPU. A rule that has more is reported as not judged.
 
 
 class Filtering(NamedTuple):
     denied: Paths
     unknown: Paths
+
+
+def may_be_denied(flows: Flows, routed: Paths) -> Paths:
+    """Returns the paths that end at a host, or meet a VPC whose network ACLs don't simply allow everything."""
+    sites = flows.sites
+    ends = ((index, sites.all[index]) for index in members(routed.ends))
+    found = routed.touching(union(1 << index for index, site in ends if site.span.first == site.span.last))
+    for family in EVERYTHING:
+        if of_family := routed.among(sites.within(family)):
+            found |= of_family & _meeting_strict_acls(flows, family)
+    return found
+
+
+def _meeting_strict_acls(flows: Flows, family: Span) -> Paths:
+    state = flows.state
+    is_lax = {subnet: _allows_everything(acl, family) for _, acl in state.every(NetworkAcl) for subnet in acl.subnets}
+    strict = {subnet.network for subnet in state.subnets.values() if not is_lax.get(subnet.id)}
+
+    def meets_one(step: Trace) -> bool:
+        return any(subnet and subnet.network in strict for hop in step.hops for subnet in (hop.leaves, hop.enters))
+
+    return flows.passing(meets_one).either
+
+
+def _allows_everything(acl: NetworkAcl, family: Span) -> bool:
+    for outbound in (True, False):
+        rules = (rule for rule in acl.rules if rule.outbound == outbound and span_of(rule.peer).is_v6 == family.is_v6)
+        first = next(rules, None)
+        if not (first and first.allows and first.protocol == ANY_PROTOCOL and span_of(first.peer) == family):
+            return False
+    return True
 
 
 def filtering(net: Topology, rule: Expected, routed: Paths) -> Filtering:

@@ -159,7 +159,7 @@ def can_be_made_again(removal: Difference) -> bool:
     gone = removal.gone
     if isinstance(gone, Attachment):
         return gone.attached.startswith("vpc-")
-    return gone is not None and not isinstance(gone, Peering)
+    return isinstance(gone, RouteTable | TransitTable)
 
 
 def put_back(state: NetworkState, found: Sequence[Difference]) -> NetworkState:

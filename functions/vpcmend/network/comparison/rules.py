@@ -167,10 +167,13 @@ class Rules:
             for name, end in ((rule.from_, source), (rule.to, destination)):
                 if all(ports.is_vacant(after.state.net, after.sites.all[site]) for site in members(end.sites)):
                     return self._unmatched(deviation, name)
-            if len(possible) > ports.MAX_PAIRS:
-                problem = f"A rule with a protocol can have {ports.MAX_PAIRS:,} pairs of subnets, and it has more."
+            filtered = ports.may_be_denied(after, possible)
+            if len(filtered) > ports.MAX_PAIRS:
+                problem = (
+                    f"Over {ports.MAX_PAIRS:,} of its pairs of subnets pass a filter. Split it into smaller rules."
+                )
                 return self._without_paths(deviation, Reason.UNMATCHED, problem)
-            denied, unknown = ports.filtering(after.state.net, rule, possible)
+            denied, unknown = ports.filtering(after.state.net, rule, filtered)
             working, possible = working - denied - (unknown & after.paths()), possible - denied
         self.worked[str(rule)] |= working
 
