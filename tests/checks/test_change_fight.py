@@ -2,7 +2,7 @@ import botocore.session
 import pytest
 
 from tests.helpers import IN_ORDER, found, new_vpn, one, peer, state, told
-from vpcmend.trail.calls import TUNNEL_OPTIONS
+from vpcmend.trail.calls.vpns import TUNNEL_OPTIONS
 from vpcmend_sandbox.hub import Hub
 
 CHECK = "change-fight"
