@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from tests.output.samples import AWAY, HOME, NOW, finding, rid
-from tools.messages import HUB, messages_of
+from tools.messages.rows import HUB, messages_of
 from vpcmend.checks import CHECKS
 from vpcmend.model.advice import Step, steps_as_text
 from vpcmend.model.change import Actor

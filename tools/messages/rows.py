@@ -1,16 +1,9 @@
-"""Print every distinct mail that the checks' rows and the samples produce: `python -m tools.messages [CHECK...]`.
+"""The messages that the checks' rows lead to, made without an engine."""
 
-Read them after a change of wording. Each should say in ten seconds what broke, for whom, and what to run.
-"""
-
-import argparse
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 
 from tests.checks.builder import HERE, START
 from tests.checks.table import rows_of
-from tests.output import samples
 from vpcmend.checks import CHECKS
 from vpcmend.engine.reconcile.attribution import actors
 from vpcmend.engine.reconcile.findings import steps_for
@@ -21,7 +14,6 @@ from vpcmend.model.names import ids_in
 from vpcmend.model.notice import Group, Hub, Message, News, Notice
 from vpcmend.model.subject import prefix_of
 from vpcmend.model.verdict import Report
-from vpcmend.notices import mail
 
 HUB = Hub(HERE, "vpcmend")
 # The rows' resources have no tags, so each gets a Name for its type and its number.
@@ -76,40 +68,3 @@ def messages_of(check: str, named: bool = True) -> Iterator[tuple[str, Message]]
                 yield f"{row.name}, with others", Group(report.cause, (opened, opened))
             if report.fix:
                 yield f"{row.name}, once fixed", Notice(News.FIXED, record.with_status(Status.FIXED, "").finding)
-
-
-def other_messages() -> Iterator[tuple[str, Message]]:
-    """Yields a sample of each kind of message that no row leads to."""
-    finding = samples.finding()
-    ended = replace(finding, status=Status.RESOLVED, evidence={"ended": "The second stack has let go of it."})
-    yield "an ending", Notice(News.RESOLVED, ended)
-    yield "a burst", Group(None, tuple(Notice(News.OPENED, other) for other in samples.small_findings()[:3]))
-    yield "a digest", samples.digest()
-
-
-def print_distinct(checks: Sequence[str], named: bool) -> None:
-    sources = {check: messages_of(check, named) for check in checks or CHECKS}
-    if not checks:
-        sources["samples"] = other_messages()
-    seen = set()
-    for source, messages in sources.items():
-        for row, message in messages:
-            text = f"Subject: {mail.subject(message)}\n\n{mail.body(message, HUB)}"
-            shape = re.sub(r"\b[0-9a-f]{16}\b|\d+", "0", text)  # Mails that differ only in numbers count as one.
-            if shape not in seen:
-                seen.add(shape)
-                print(f"======== {len(seen)}. {source}: {row}\n{text}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m tools.messages", description=__doc__)
-    parser.add_argument("checks", nargs="*", metavar="CHECK", help="only these checks")
-    parser.add_argument("--no-names", action="store_true", help="as if no resource had a Name tag")
-    arguments = parser.parse_args()
-    if unknown := sorted(set(arguments.checks) - CHECKS.keys()):
-        parser.error(f"there is no check {unknown[0]}; the checks are {', '.join(CHECKS)}")
-    print_distinct(arguments.checks, named=not arguments.no_names)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,1 @@
+"""Prints the messages that the tests can produce, for someone to read."""
