@@ -33,6 +33,13 @@ def actor(role, tool="aws-cli", session="one", provider=""):
 NETWORK, PAYMENTS, ROBOT = actor("network", "terraform"), actor("payments", "terraform"), actor("robot")
 
 
+def _with_arn(entry):
+    if not isinstance(entry, Change) or not entry.actor.principal.startswith("role/"):
+        return entry
+    principal = f"arn:aws:iam::{entry.place.account}:{entry.actor.principal}"
+    return replace(entry, actor=replace(entry.actor, principal=principal))
+
+
 def tags(**values):
     return {Setting.TAG.key(key): value for key, value in values.items()}
 
@@ -91,6 +98,11 @@ class Scene:
         states = {k: State(v, self.now, self.seen_at) if k in changed else self.states[k] for k, v in values.items()}
         scene = self.record(Sighting(self.now, len(self.entries), changed, replaced)) if changed else self
         return scene.but(states=states, seen_at=self.now, present=resource, identity=resource.identity, gone=False)
+
+    def with_arns(self):
+        """The callers as records give them, with their accounts."""
+        journals = {subject: Journal(map(_with_arn, journal.entries)) for subject, journal in self.journals.items()}
+        return self.but(entries=tuple(map(_with_arn, self.entries)), journals=journals)
 
     def vanish(self):
         return self.but(present=None, gone=True)

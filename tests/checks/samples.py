@@ -19,7 +19,10 @@ def vpn(outside=IN_ORDER, up=(False, False), ranges=RANGES, **fields):
     """The tunnels are given in the requested order. As in AWS, the XML has them by outside address."""
     options = tuple(TunnelOption(inside, outside=address) for inside, address in zip(ranges, outside, strict=True))
     by_address = sorted(options, key=lambda option: [int(part) for part in option.outside.split(".")])
-    xml = tuple(Tunnel(option.outside, option.inside.replace("0/30", "1")) for option in by_address)
+    xml = tuple(
+        Tunnel(option.outside, option.inside.replace("0/30", "1"), option.inside.replace("0/30", "2"))
+        for option in by_address
+    )
     status = dict(zip(outside, up, strict=False))
     return replace(
         Vpn(id="vpn-1", customer_gateway="cgw-1", gateway="vgw-1", options=options, xml=xml, up=status), **fields

@@ -67,6 +67,14 @@ def test_undo_runs_in_the_deployment_and_is_never_fixed_again(box, vpcmend, fixe
     assert "already undone" in vpcmend("undo", fixed.id).err
 
 
+def test_the_author_of_a_fix_is_vpcmend(box, vpcmend, fixed):
+    box.run(minutes=1)
+    for words in (("history", fixed.resource), ("changes",), ("changes", "--actor", "vpcmend")):
+        told = vpcmend(*words).out
+        assert f"by vpcmend (role/vpcmend-{REGION}-queue)" in told and ":role/vpcmend" not in told
+    assert "AcceptVpcPeeringConnection" not in told and "CreateVpcPeeringConnection" not in told
+
+
 def test_undo_refuses_if_the_value_has_changed(box, vpcmend, fixed):
     lose_events(box)
     box.person().set_dns(fixed.resource, "requester", False)

@@ -29,10 +29,25 @@ def test_a_denied_call(box, cure):
 
 
 @cures("deployment-health: is out of date")
-def test_a_spoke_that_is_out_of_date(world, cure):
+def test_a_spoke_that_is_out_of_date(world, cure, vpcmend, tmp_path):
     denial = world.cloud.fail("ec2:DescribeNatGateways", "UnauthorizedOperation", account=OTHER)
     world.deploy({"scope": {"accounts": [OTHER]}})
-    cure.follow(by_hand={"update the spoke's stack": denial.clear})
+    (tmp_path / "vpcmend.toml").write_text(f'[scope]\naccounts = ["{OTHER}"]\n')
+
+    def print_the_template():
+        words = shlex.split(one(world, "deployment-health").steps[0].command.partition(">")[0])
+        assert "ec2:DescribeNatGateways" in vpcmend(*words[1:]).out
+
+    cure.follow(by_hand={"Print the spoke template": print_the_template, "Deploy it in": denial.clear})
+
+
+def test_the_log_names_the_kind_of_policy_that_denies_a_call(box):
+    message = "You are not authorized to perform: ec2:DescribeVpcs with an explicit deny in a service control policy"
+    box.cloud.fail("ec2:DescribeVpcs", "UnauthorizedOperation", message, role="vpcmend-us-east-1-queue")
+    box.skip(hours=1)
+    assert f'with {ACCOUNT}/{REGION} and "was refused"' in one(box, "deployment-health").advice
+    logged = f"{ACCOUNT}/{REGION}: ec2:DescribeVpcs was refused (UnauthorizedOperation, by a service control policy)"
+    assert logged in box.logs.getvalue()
 
 
 @cures("deployment-health: Events don't reach vpcmend")

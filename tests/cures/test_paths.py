@@ -290,19 +290,32 @@ def test_both_routes_removed_from_a_peering(world, cure, vpcmend, role, severity
     assert vpcmend("path", *peered.vpcs).status == 0
 
 
-@first_option("path-lost: again, and point")
+@first_option("path-lost: If a stack owns the peering")
 def test_a_declared_path_whose_peering_is_deleted(world, cure):
     peered = Peered(world)
     peered.declare()
     peered.owner.ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=peered.peering)
     assert peered.outcome() == ("high", 1)
+    cure.follow(by_hand={"See each hop": lambda: world.run(seconds=5)})  # A new peering takes a moment.
 
-    def peer_again():
-        peered.owner.accept(peered.owner.request_peering(*peered.vpcs))
-        world.run(minutes=6)
-        cure.desk.follow([[step for step in one(world, CHECK).steps if step.option == 1]])
 
-    cure.follow(by_hand={"again, and point": peer_again, "See each hop": lambda: None})
+@first_option("path-lost: create-nat-gateway")
+def test_a_nat_gateway_whose_successor_has_no_way_out(box, cure):
+    owner = box.person("network", "cli")
+    vpc = owner.vpc()
+    private, public = owner.subnet(vpc), owner.subnet(vpc, "10.0.2.0/24")
+    owner.route(owner.route_table(vpc, public), "0.0.0.0/0", GatewayId=owner.internet_gateway(vpc))
+
+    def nat_gateway_in(subnet):
+        address = owner.ec2.allocate_address()["AllocationId"]
+        return owner.ec2.create_nat_gateway(SubnetId=subnet, AllocationId=address)["NatGateway"]["NatGatewayId"]
+
+    owner.route(table := owner.route_table(vpc, private), "0.0.0.0/0", NatGatewayId=(old := nat_gateway_in(public)))
+    box.run(minutes=7)
+    owner.reroute(table, "0.0.0.0/0", NatGatewayId=nat_gateway_in(private))
+    owner.ec2.delete_nat_gateway(NatGatewayId=old)
+    box.run(minutes=7)
+    cure.follow()
 
 
 @first_option("path-lost: vpcmend path")

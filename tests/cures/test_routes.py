@@ -48,7 +48,7 @@ def mend_blackhole(site, cure, restored, destination=DEFAULT, **more):
     ] in mail.body
 
 
-@cures("route-blackhole: Option 1. Take a gateway of that kind", options=2)
+@cures("route-blackhole: Option 1. Point the route at nat-", options=2)
 def test_a_deleted_nat_gateway(site, cure):
     public = site.person.subnet(site.vpc, "10.0.2.0/24")
     old, *_private = (site.person.nat_gateway(public) for _ in range(4))
@@ -63,7 +63,21 @@ def test_a_deleted_nat_gateway(site, cure):
     mend_blackhole(site, cure, new)
 
 
-@cures("route-blackhole: Option 1. Attach", options=3)
+@cures("route-blackhole: Make a NAT gateway to replace", options=2)
+def test_the_only_nat_gateway_is_deleted(site, cure):
+    person = site.person
+    public = person.subnet(site.vpc, "10.0.2.0/24")
+    person.route(person.route_table(site.vpc, public), DEFAULT, GatewayId=person.internet_gateway(site.vpc))
+    person.route(site.table, DEFAULT, NatGatewayId=(old := person.nat_gateway(public)))
+    site.ec2.delete_nat_gateway(NatGatewayId=old)
+    site.box.run(minutes=12)
+    gives_up = cure.option == 2
+    cure.follow(removes=["DeleteRoute"] if gives_up else [])
+    made = [nat for nat in site.ec2.describe_nat_gateways()["NatGateways"] if nat["NatGatewayId"] == site.target()]
+    assert [nat["SubnetId"] for nat in made] == ([] if gives_up else [public])
+
+
+@cures("route-blackhole: Option 1. Attach", "route-blackhole: Find another", options=3)
 @pytest.mark.parametrize("kind", ["internet", "vpn"])
 def test_a_detached_gateway(site, cure, kind):
     gateway = site.person.internet_gateway(site.vpc) if kind == "internet" else site.person.vpn_gateway()
@@ -108,7 +122,7 @@ def test_a_peering_that_was_made_again(site, cure):
     mend_blackhole(site, cure, new, "10.2.0.0/16")
 
 
-@cures("route-blackhole: Make the target again", options=2)
+@cures("route-blackhole: If a stack owns the peering", options=2)
 def test_a_deleted_peering(site, cure):
     person, far = site.person, site.person.vpc("10.2.0.0/16")
     person.accept(old := person.request_peering(site.vpc, far))
@@ -117,14 +131,13 @@ def test_a_deleted_peering(site, cure):
     site.ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=old)
     site.box.run(minutes=6)
 
-    def peer_again():
-        person.accept(new := person.request_peering(site.vpc, far))
-        site.box.run(seconds=5)
-        person.reroute(site.table, "10.2.0.0/16", VpcPeeringConnectionId=new)
+    def route_the_replies():
+        listed = site.ec2.describe_vpc_peering_connections()["VpcPeeringConnections"]
+        (new,) = (peering["VpcPeeringConnectionId"] for peering in listed if peering["VpcPeeringConnectionId"] != old)
         person.route(person.route_table(far), "10.0.0.0/16", VpcPeeringConnectionId=new)
 
     gives_up = cure.option == 2
-    cure.follow(by_hand={"Make the target again": peer_again}, removes=["DeleteRoute"] if gives_up else [])
+    cure.follow(by_hand={"routes back": route_the_replies}, removes=["DeleteRoute"] if gives_up else [])
     assert (site.target("10.2.0.0/16") is None) == gives_up
 
 
@@ -357,7 +370,7 @@ def test_a_table_of_another_gateway(box, cure):
 @cures("transit-association: AWS said")
 def test_an_association_that_was_denied(box, cure):
     denial = box.cloud.fail("ec2:AssociateTransitGatewayRouteTable", "UnauthorizedOperation")
-    Spoke(box, "disable").attach().fail_and_cure(cure, by_hand={"Remove that cause": denial.clear})
+    Spoke(box, "disable").attach().fail_and_cure(cure, by_hand={"Allow ec2:Associate": denial.clear})
 
 
 def test_a_route_that_is_left_to_the_default_route_is_not_repaired(site):

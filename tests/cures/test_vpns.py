@@ -77,7 +77,7 @@ def test_a_vpn_that_never_came_up(box, cure):
     cure.follow(after=lambda: box.cloud.set_tunnels(vpn, True, True))
 
 
-@cures("vpn-tunnels-down: Both tunnels of", "vpn-tunnels-down: will be an outage", options=2)
+@cures("vpn-tunnels-down: Both tunnels of", "vpn-tunnels-down: will stop the traffic", options=2)
 def test_vpns_that_lost_tunnels(box, cure):
     person = box.person()
     vpns = [new_vpn(box, person, device=person.customer_gateway(f"198.51.100.{n}")) for n in (1, 2)]

@@ -83,9 +83,27 @@ def test_every_mail_has_a_whole_subject_and_commands_that_say_where_to_run(check
         subject, lines = mail.subject(message), mail.body(message, HUB).splitlines()
         assert not subject.endswith("...") and not re.search(r"\b(vpc|rtb|pcx|vpn|cgw)-\d", subject), row
         for before, line in pairwise(lines):
-            if line.startswith("    ") and re.search(r"\baws |^ +vpcmend ", line):
-                assert "account " in before.lower(), row
+            if line.startswith("    ") and re.search(r"\b(aws|terraform|tofu|pulumi) |^ +vpcmend ", line):
+                assert "account" in before.lower(), row
+        prose = [line for line in lines if not line.startswith("    ") or "inside" in line]
+        assert not re.search(r"\w\.\.\.\w", subject), row
+        assert not re.search(r"\w  \w| [,.)](\s|$)", "\n".join(prose)), row  # a value left blank
         assert not re.search(r"\b1 time\b|`\[]`|\b(no|the) the\b", "\n".join(lines)), row
+
+
+def test_a_parameter_is_never_cut_in_a_subject():
+    subject = fit(
+        f'HIGH: The option PrivateDnsOnlyForInbound of "{"long-" * 20}name" keeps being changed and put back', 99
+    )
+    assert "PrivateDnsOnlyForInbound of" in subject and subject.endswith("put back")
+
+
+def test_the_hosts_of_a_peering_come_after_its_cure():
+    messages = dict(messages_of("peering-dns"))
+    title, _, _, summary, _, _, _, step, command, *rest = mail.body(messages["exposed: no route there"]).splitlines()
+    assert "from prod-db to prod-app" in title and "1 host" in summary
+    assert "in account" in step and command.startswith("    aws ec2 create-route")
+    assert "admits TCP port 443" in rest[rest.index("IN DETAIL") + 1]
 
 
 def test_a_step_names_its_account_once():

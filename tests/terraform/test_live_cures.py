@@ -1,9 +1,15 @@
 """The deployment's advice for Terraform, carried out with OpenTofu."""
 
+import json
+from datetime import timedelta
+from uuid import uuid4
+
 import pytest
 
 from tests.cures.desk import cures
 from tests.helpers import found
+from vpcmend.model.text import stamp
+from vpcmend_sandbox.aws import ACCOUNT, REGION
 
 pytestmark = pytest.mark.terraform
 
@@ -144,3 +150,18 @@ def test_an_endpoint_whose_type_is_not_shown(deployed, opened, cure):
     stack.apply("-target=aws_vpc_endpoint.root")
     cure.follow(settled(deployed, "endpoint-type", 1), where=lambda step: "aws_vpc_endpoint.root")
     stack.run("plan", "-detailed-exitcode", "-target=aws_vpc_endpoint.root")
+
+
+@cures("change-fight: to rewrite the same options")
+def test_tunnel_options_that_every_apply_rewrites(deployed, opened, cure):
+    switches = deployed.cloud.switches
+    switches.tunnel_options, switches.vpn_modifying = "empty", timedelta(0)  # The provider never sees what it has set.
+    stack = opened("rewrites")
+    stack.apply()
+    stack.apply()
+    # Calls within a minute count as one run, so the earlier apply is this one's record with an older time.
+    (record,) = (record for record in deployed.cloud.records if record["eventName"] == "ModifyVpnTunnelOptions")
+    earlier = record | {"eventID": str(uuid4()), "eventTime": stamp(deployed.clock.now() - timedelta(hours=1))}
+    deployed.send(json.dumps({"account": ACCOUNT, "region": REGION, "detail": earlier}))
+    cure.follow(settled(deployed, "change-fight", 1), where=lambda step: "aws_vpn_connection.office")
+    unchanged(stack)

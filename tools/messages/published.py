@@ -9,6 +9,8 @@ import pytest
 from tools.messages.printout import Printout, of_mail, of_page
 from vpcmend.notices import mail, pagerduty
 
+QUICK = "not slow and not toolchain and not terraform"
+
 
 class Collector:
     """A pytest plugin. It listens where a message gets its words, so it hears the sandbox and the simulation alike."""
@@ -40,5 +42,5 @@ def published_by(tests: Sequence[str]) -> tuple[list[Printout], int]:
     """Runs the tests in this process, and returns what they published and pytest's exit status."""
     collector = Collector()
     with redirect_stdout(sys.stderr):
-        status = pytest.main(["-q", "--capture=sys", *tests], plugins=[collector])
+        status = pytest.main(["-q", "--capture=sys", "-m", QUICK, *tests], plugins=[collector])
     return collector.printouts, status

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tests.checks.builder import HERE, START
+from tests.checks.builder import HERE, START, Scene
 from tests.checks.table import rows_of
 from vpcmend.checks import CHECKS
 from vpcmend.engine.reconcile.attribution import actors
@@ -58,7 +58,8 @@ def record_of(check: str, resource: str, report: Report, named: bool) -> Finding
 def messages_of(check: str, named: bool = True) -> Iterator[tuple[str, Message]]:
     """Yields each message that a check's rows lead to, after the name of its row."""
     for row in rows_of(check):
-        for report in row.scene.reports(CHECKS[check]):
+        scene = row.scene.with_arns() if isinstance(row.scene, Scene) else row.scene  # A round's scene has no journal.
+        for report in scene.reports(CHECKS[check]):
             if report.over:
                 continue
             record = record_of(check, report.resource or row.scene.subject.key, report, named)

@@ -42,7 +42,7 @@ def findings(
         printing.show(filters.choose(client.fixes_in_force(), coverage), output.format, coverage, view=view)
     else:
         read_map = partial(deployment_network, client, "", coverage)
-        present([client.store], filters, coverage, output.format, view, read_map)
+        present([client.store], filters, coverage, output.format, view, read_map, client.ctx.identity)
 
 
 @with_option_groups
@@ -69,7 +69,7 @@ def report(
     client = connect(deployment, role)
     coverage = coverage_of(client)
     coverage.gaps += filters.outside(client.scope().places)
-    selection = select([client.store], filters, coverage, with_timelines=True)
+    selection = select([client.store], filters, coverage, with_timelines=True, identity=client.ctx.identity)
     network = deployment_network(client, role, coverage)
     page = printing.html_page(selection.findings, coverage, network, selection.timelines)
     coverage.log()

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from vpcmend.engine.identity import DeploymentIdentity
 from vpcmend.engine.store.finding_record import FindingRecord, StatusChange
 from vpcmend.engine.store.repository import Contents, Store
-from vpcmend.model.change import Change
+from vpcmend.model.change import Change, short_principal
 from vpcmend.model.finding import Status
 from vpcmend.model.fix import Stage, Write
 from vpcmend.model.journal import Access, Action, Entry, Journal, Link, Missed, Sighting, Trouble, Verb
@@ -17,7 +18,9 @@ VPCMEND = "vpcmend"
 LONGEST_IN_A_REPORT = 40
 
 
-def story(contents: Contents, finding_id: str = "", name: str = "") -> list[Moment]:
+def story(
+    contents: Contents, identity: DeploymentIdentity | None, finding_id: str = "", name: str = ""
+) -> list[Moment]:
     """What happened to a subject and its findings, oldest first.
 
     With `finding_id`, the other findings are left out. `name` is the resource's, for a story that joins several.
@@ -25,7 +28,7 @@ def story(contents: Contents, finding_id: str = "", name: str = "") -> list[Mome
     own_writes = [write for record in contents.findings.values() for _, write in _writes(record)]
     moments = []
     for entry in Journal(contents.entries).entries:
-        if moment := _moment_of(entry, name):
+        if moment := _moment_of(entry, identity, name):
             moments.append(replace(moment, phase=_phase(entry, own_writes)))
     for record in contents.findings.values():
         if not finding_id or record.id == finding_id:
@@ -57,14 +60,16 @@ def _phase(entry: Entry, own_writes: Sequence[Write]) -> Phase:
     return Phase.SEEN
 
 
-def timelines(store: Store, findings: Iterable[FindingRecord]) -> dict[str, list[Moment]]:
+def timelines(
+    store: Store, findings: Iterable[FindingRecord], identity: DeploymentIdentity | None
+) -> dict[str, list[Moment]]:
     """The latest moments of each finding's story, by its id."""
     loaded: dict[Subject, Contents] = {}
     by_finding = {}
     for record in findings:
         if record.subject not in loaded:
             loaded[record.subject] = store.load(record.subject)
-        by_finding[record.id] = story(loaded[record.subject], record.id)[-LONGEST_IN_A_REPORT:]
+        by_finding[record.id] = story(loaded[record.subject], identity, record.id)[-LONGEST_IN_A_REPORT:]
     return by_finding
 
 
@@ -74,13 +79,20 @@ def _settings(values: Mapping[str, str | None]) -> str:
     )
 
 
-def moment_of_call(call: Change) -> Moment:
+def author_of(call: Change, identity: DeploymentIdentity | None) -> str:
+    """Who made the call, in full. The author of a fix is vpcmend, whichever of its roles made it."""
+    if identity and identity.made(call):
+        return f"{VPCMEND} ({short_principal(call.actor.principal)})"
+    return call.caller
+
+
+def moment_of_call(call: Change, identity: DeploymentIdentity | None) -> Moment:
     what = f"{call.call} {call.resource}".strip()
     if call.settings:
         what += f": {_settings(call.settings)}"
     if call.error:
         what += f" (failed: {call.error})"
-    return Moment(call.time, call.caller, what)
+    return Moment(call.time, author_of(call, identity), what)
 
 
 def _moment_of_sighting(sighting: Sighting, name: str) -> Moment:
@@ -106,11 +118,11 @@ def _moment_of_action(action: Action) -> Moment:
     return Moment(action.time, action.by, what)
 
 
-def _moment_of(entry: Entry, name: str) -> Moment | None:
+def _moment_of(entry: Entry, identity: DeploymentIdentity | None, name: str) -> Moment | None:
     """The entry in words, or None for one that is of no interest to a person."""
     match entry:
         case Change():
-            return moment_of_call(entry)
+            return moment_of_call(entry, identity)
         case Sighting():
             return _moment_of_sighting(entry, name)
         case Action():

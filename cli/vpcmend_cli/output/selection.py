@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from vpcmend.engine.identity import DeploymentIdentity
 from vpcmend.engine.store.repository import Store
 from vpcmend.model.finding import Finding
 from vpcmend_cli.output.coverage import Coverage
@@ -20,7 +21,13 @@ class Selection(NamedTuple):
     causes: dict[str, str]  # by finding id
 
 
-def select(stores: Iterable[Store], filters: Filters, coverage: Coverage, with_timelines: bool) -> Selection:
+def select(
+    stores: Iterable[Store],
+    filters: Filters,
+    coverage: Coverage,
+    with_timelines: bool,
+    identity: DeploymentIdentity | None = None,
+) -> Selection:
     """The stores' findings that pass the filters. What the filters hide is added to `coverage`."""
     by_store = [(store, store.findings()) for store in stores]
     all_records = [record for _, records in by_store for record in records]
@@ -29,7 +36,7 @@ def select(stores: Iterable[Store], filters: Filters, coverage: Coverage, with_t
     moments: dict[str, list[Moment]] = {}
     if with_timelines:
         for store, records in by_store:
-            moments |= timelines(store, (record for record in records if record.id in chosen_ids))
+            moments |= timelines(store, (record for record in records if record.id in chosen_ids), identity)
     causes = {record.id: f"{record.cause.title}, in {record.subject.place}" for record in all_records if record.cause}
     return Selection(chosen, moments, causes)
 
@@ -41,9 +48,12 @@ def present(
     format: Format,
     view: View,
     read_map: Callable[[], MapSource] | None = None,
+    identity: DeploymentIdentity | None = None,
 ) -> list[Finding]:
     """Print the findings that pass the filters, and return them. `read_map` is called only for the HTML report."""
-    findings, moments, causes = select(stores, filters, coverage, with_timelines=format is Format.HTML)
+    findings, moments, causes = select(
+        stores, filters, coverage, with_timelines=format is Format.HTML, identity=identity
+    )
     network = read_map() if read_map and format is Format.HTML else None
     show(findings, format, coverage, network=network, timelines=moments, view=view, causes=causes)
     return findings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vpcmend.advice.paths import edit_clause
+from vpcmend.engine.identity import DeploymentIdentity
 from vpcmend.engine.store.repository import Store
 from vpcmend.model.change import Change
 from vpcmend.model.finding import Finding
@@ -15,6 +16,7 @@ from vpcmend.network import associations
 from vpcmend.network.comparison.deviations import LOST_CHECK, Reason
 from vpcmend.network.edits import Edit
 from vpcmend.network.history import RoutingHistory
+from vpcmend_cli.output.history import author_of
 from vpcmend_cli.paths.effects import Effect, Pairs, effects_in
 from vpcmend_cli.paths.reading import NetworkReader
 from vpcmend_cli.paths.suspects import ACL_CALLS, LINK_REMOVALS, LIST_CALLS
@@ -34,6 +36,7 @@ CAN_CUT = (
 @dataclass(frozen=True)
 class NetworkChange:
     call: Change
+    author: str
     what: str
     about: frozenset[str]  # every id that it concerns, with the VPCs and gateways that those are part of
     effect: Effect
@@ -62,7 +65,11 @@ class NetworkChange:
 
 
 def explain_calls(
-    calls: Sequence[Change], stores: Mapping[Place, Store], reader: NetworkReader, history: RoutingHistory
+    calls: Sequence[Change],
+    stores: Mapping[Place, Store],
+    reader: NetworkReader,
+    history: RoutingHistory,
+    identity: DeploymentIdentity,
 ) -> Iterator[NetworkChange]:
     """Yields each call with what it did. The calls are in order, oldest first.
 
@@ -88,7 +95,7 @@ def explain_calls(
             effect, is_judged = _larger(effect, other), True
         if call.key in edits:
             about |= _vpc_of_user(history, edits[call.key])
-        yield NetworkChange(call, what, about, effect, is_judged)
+        yield NetworkChange(call, author_of(call, identity), what, about, effect, is_judged)
 
 
 def _edits_by_call(history: RoutingHistory, calls: Sequence[Change]) -> dict[str, Edit]:

@@ -113,7 +113,7 @@ def changes(entries: Sequence[NetworkChange], coverage: Coverage) -> str:
         call = entry.call
         time = Text.assemble((stamp(call.time), "dim"), "  ")
         sheet.add(f"{call.call}: {entry.what}", lead=time)
-        sheet.add(f"by {call.caller}, in {call.place}", "dim", lead=time.cell_len)
+        sheet.add(f"by {entry.author}, in {call.place}", "dim", lead=time.cell_len)
         broken, opened, bypassed = entry.effect
         for verb, pairs, style in (
             ("broke", broken, "red"),

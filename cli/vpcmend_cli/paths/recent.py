@@ -4,7 +4,10 @@ from datetime import timedelta
 from math import ceil
 
 from vpcmend.blueprint.watch import RETENTION
+from vpcmend.config import parse_config
+from vpcmend.engine.identity import DeploymentIdentity
 from vpcmend.engine.store.repository import Store
+from vpcmend.model.change import Change
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.muting import is_actor
 from vpcmend.model.names import is_an_id
@@ -12,6 +15,7 @@ from vpcmend.model.resources import Vpc
 from vpcmend.model.subject import Place, prefix_of
 from vpcmend.model.text import command, counted, listed, listed_briefly, quoted, stamp, worded_duration
 from vpcmend_cli.output.coverage import Coverage, extent
+from vpcmend_cli.output.history import VPCMEND
 from vpcmend_cli.paths.changes import NetworkChange, explain_calls
 from vpcmend_cli.paths.reading import NetworkReader, live_reader
 from vpcmend_cli.paths.records import TrailStores, choose_places, history_of
@@ -45,11 +49,12 @@ def recent_changes(
         origin = f"CloudTrail's history, {HISTORY_LAG}, since no deployment watches all of that"
         deployment_coverage = Coverage()
 
+    identity = client.ctx.identity if client else DeploymentIdentity.anywhere(parse_config({}))
     calls = calls_in(stores, now - length)
     if actor:
-        calls = [call for call in calls if actor == call.actor.session_name or is_actor(call.actor.principal, [actor])]
+        calls = [call for call in calls if _is_by(call, actor, identity)]
     history = history_of(reader.net, stores.get, now - RETENTION)
-    changes = list(explain_calls(calls, stores, reader, history))
+    changes = list(explain_calls(calls, stores, reader, history, identity))
     if vpc:
         changes = [change for change in changes if change.concerns(vpc)]
 
@@ -70,6 +75,12 @@ def recent_changes(
     if not request.role and any(place.account != caller.place.account for place in stores):
         coverage.gaps.append("in other accounts, the broken paths that have no finding: --role NAME works them out")
     return changes, coverage
+
+
+def _is_by(call: Change, actor: str, identity: DeploymentIdentity) -> bool:
+    if actor == VPCMEND and identity.made(call):
+        return True
+    return actor == call.actor.session_name or is_actor(call.actor.principal, [actor])
 
 
 def _vpc_id(wanted: str, reader: NetworkReader, client: DeploymentClient | None) -> str:

@@ -7,7 +7,7 @@ from vpcmend.advice.pulumi import Pulumi
 from vpcmend.advice.script import AwsCli, Script
 from vpcmend.advice.terraform import Terraform
 from vpcmend.advice.tool import Tool
-from vpcmend.model.change import Actor
+from vpcmend.model.change import Actor, short_principal
 
 TOOLS: dict[str, Tool] = {
     "terraform": Terraform("terraform"),
@@ -21,4 +21,8 @@ TOOLS: dict[str, Tool] = {
 
 
 def tool_of(actor: Actor) -> Tool:
-    return TOOLS.get(actor.tool) or Script()
+    """Returns the caller's tool, whose commands say whose stack to run them in, and in which account."""
+    tool = TOOLS.get(actor.tool) or Script()
+    arn = actor.principal.split(":")  # arn:PARTITION:iam::ACCOUNT:NAME
+    account = arn[4] if len(arn) > 5 else ""
+    return tool.run_in(account, by=short_principal(actor.principal))

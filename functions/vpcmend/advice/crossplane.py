@@ -35,6 +35,9 @@ class Crossplane(Tool):
         text = f"Set this in the spec of {resource}, so that Crossplane only reads it:"
         policy = '["Observe"]'
         return [
-            Step("Find its managed resource:", f"kubectl get managed | {line('grep', '-F', resource.id)}"),
+            Step(
+                "Find its managed resource, in the cluster that runs Crossplane:",
+                f"kubectl get managed | {line('grep', '-F', resource.id)}",
+            ),
             self.edit(text, resource, Operation.SET, "managementPolicies", policy, f"managementPolicies: {policy}"),
         ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from vpcmend.advice.commands import Variable, aws, line, lookup, with_retry
+from vpcmend.advice.links import DEFAULT_ROUTE, new_nat_gateway, peer_again, public_subnet
 from vpcmend.advice.routing import set_routing_entry
 from vpcmend.model.advice import Step
 from vpcmend.model.resources import Attachment, Peering, RouteTable, TransitTable
@@ -59,7 +60,7 @@ def put_back_steps(state: NetworkState, found: Sequence[Difference]) -> list[Ste
     for removal in (difference for difference in found if difference.is_removal):
         place, gone = removal.entry.place, removal.gone
         if not can_be_made_again(removal):
-            steps.append(_bring_back(removal))
+            steps += _bring_back(state, removal, found)
         elif isinstance(gone, Attachment):
             # Two accounts may share the work, so each command looks the id up for itself.
             new_ids[gone.id] = f'"$({_find_attachment("", place, gone).command})"'
@@ -130,15 +131,31 @@ def _find_attachment(text: str, place: Place, gone: Attachment) -> Step:
     )
 
 
-def _bring_back(removal: Difference) -> Step:
+def _bring_back(state: NetworkState, removal: Difference, found: Sequence[Difference]) -> list[Step]:
     place, holder, gone = removal.entry.place, removal.entry.holder, removal.gone
     if isinstance(gone, Peering):
-        return Step(
-            f"Peer {gone.requester.vpc} and {gone.accepter.vpc} again, and point their routes at the new peering."
-        )
-    if prefix_of(holder) == "nat":  # A NAT gateway is never attached, and a deleted one can't be restored.
-        return Step(f"Make a NAT gateway in {place.region} to replace {holder}, and point the routes at the new one.")
-    return Step(f"Attach {holder} again, or make another in {place.region} and point the routes at that.")
+        return peer_again(gone.requester, gone.accepter, _routes_of(state, holder, found))
+    if prefix_of(holder) != "nat":
+        return [Step(f"Attach {holder} again, or make another in {place.region} and point the routes at that.")]
+    # A NAT gateway is never attached, and a deleted one can't be restored.
+    routes = _routes_of(state, holder, found)
+    tables = (state.net.get(RouteTable, place, entry.holder) for entry in routes if entry.name == DEFAULT_ROUTE)
+    table = next(tables, None)  # Only a default route shows that the gateway was public.
+    if table and (subnet := public_subnet(state.net, place, table)):
+        return new_nat_gateway(place, holder, subnet, routes)
+    return [Step(f"Make a NAT gateway in {place.region} to replace {holder}, and point the routes at the new one.")]
+
+
+def _routes_of(state: NetworkState, target: str, found: Sequence[Difference]) -> list[RoutingEntry]:
+    """Returns the routes that lead to a target that is gone, and those that were pointed away from it."""
+    moved = {difference.entry for difference in found if difference.was == target}
+    routes = []
+    for place, table in state.every(RouteTable):
+        for destination, present in table.targets.items():
+            entry = RoutingEntry(place, table.id, Setting.ROUTE.key(destination))
+            if present == target or entry in moved:
+                routes.append(entry)
+    return routes
 
 
 def _with_new_ids(step: Step, new_ids: Mapping[str, str]) -> Step:

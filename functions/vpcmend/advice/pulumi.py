@@ -30,14 +30,14 @@ class Pulumi(Tool):
         return Step(f"So that it doesn't happen again, give {resource} the option dependsOn, with {other}.")
 
     def run_again(self, call: Step | None = None) -> Step:
-        return Step("Run it, if its preview deletes and replaces nothing:", "pulumi up")
+        return self.in_stack("Run it, if its preview deletes and replaces nothing:", "pulumi up")
 
     def release(self, resource: Declared) -> list[Step]:
         urn = Variable("URN")
         query = f".deployment.resources[] | select(.id == {json.dumps(resource.id)} and (.external | not)) | .urn"
         return [
-            Step("Find its URN:", f"{urn}=$(pulumi stack export | {line('jq', '-r', query)})"),
-            Step("Take it out of the state, which deletes nothing:", line("pulumi", "state", "delete", urn)),
+            self.in_stack("Find its URN:", f"{urn}=$(pulumi stack export | {line('jq', '-r', query)})"),
+            self.in_stack("Take it out of the state, which deletes nothing:", line("pulumi", "state", "delete", urn)),
             self.edit(
                 f"In {self.source}, read {resource} with get() instead of creating it.", resource, Operation.REPLACE
             ),

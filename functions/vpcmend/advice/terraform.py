@@ -70,7 +70,7 @@ class Terraform(Tool):
         return replace(step, text=f"{self.within(resource)}, set it for that instance alone:", code=code)
 
     def run(self, text: str, *words: str, stack: str = "") -> Step:
-        return Step(text, line(self.program, *words), stack=stack)
+        return self.in_stack(text, line(self.program, *words), stack)
 
     def add(self, text: str, code: str, to: Declared = TOP_LEVEL) -> Step:
         return self.edit(text, to, Operation.ADD, value=code, code=code)
@@ -99,8 +99,9 @@ class Terraform(Tool):
     def on_address(self, text: str, resource: Declared, *words: str) -> list[Step]:
         """Returns a command that ends in the resource's address, after a step that finds the address if need be."""
         if resource.address:
-            where = f" Run this in the stack {resource.stack}" if resource.stack else ""
-            return [self.run(f"{text}.{where}".rstrip(".") + ":", *words, resource.address, stack=resource.stack)]
+            if resource.stack and not self.account:  # With an account, every command names its stack.
+                text += f". Run this in the stack {resource.stack}"
+            return [self.run(f"{text}:", *words, resource.address, stack=resource.stack)]
         # A data source or a peering's accepter has the same id.
         filters = f"{line('grep', '-F', f'{resource.type}.')} | grep -vF data.aws_"
         return [self._find(resource, filters), self.run(f"{text}:", *words, ADDRESS)]
@@ -108,7 +109,7 @@ class Terraform(Tool):
     def _find(self, resource: Declared, filters: str) -> Step:
         listing = line(self.program, "state", "list", f"-id={resource.id}")
         note = " (with OpenTofu, type tofu)" if self.name == "terraform" else ""
-        return Step(f"Find its address, in that stack's folder{note}:", f"{ADDRESS}=$({listing} | {filters})")
+        return self.in_stack(f"Find its address{note}:", f"{ADDRESS}=$({listing} | {filters})")
 
     def forget(self, resource: Declared) -> list[Step]:
         """Returns the steps that take a resource out of the state.

@@ -3,7 +3,8 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 from vpcmend.model.advice import Operation, SourceEdit, Step
 from vpcmend.model.frozen import frozen
@@ -41,6 +42,20 @@ class Tool(ABC):
 
     name: str
     source: str  # what its declarations are in
+    account = ""  # in which it is run, if that is known
+    runner = ""  # the role or user that runs it, likewise
+
+    def run_in(self, account: str, by: str = "") -> Self:
+        tool = copy(self)
+        tool.account, tool.runner = account, by
+        return tool
+
+    def in_stack(self, text: str, command: str, stack: str = "") -> Step:
+        """Returns a command for a stack's folder. A record names no stack, so that may be known only by who runs it."""
+        if self.account:
+            where = f"the stack {stack}" if stack else f"the stack of {self.runner or 'its owner'}"
+            text = f"{text.rstrip(':.')}. Run in {where}, in account {self.account}:"
+        return Step(text, command, account=self.account, stack=stack)
 
     def spell(self, argument: Argument) -> str:
         """Returns the tool's name for an argument."""

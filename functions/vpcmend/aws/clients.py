@@ -61,6 +61,15 @@ def error_code(error: ClientError) -> str:
     return str(error.response.get("Error", {}).get("Code", ""))
 
 
+def _denying_policy(error: ClientError) -> str:
+    """Returns the words that name the kind of policy behind a denial, if AWS's message has any."""
+    message = str(error.response.get("Error", {}).get("Message", ""))
+    for policy in ("a service control policy", "a permissions boundary", "an identity-based policy"):
+        if policy.partition(" ")[2] in message:  # It says "in a ..." or "because no ... allows".
+            return f", by {policy}"
+    return ""
+
+
 @contextmanager
 def naming_refusals(action: str) -> Iterator[None]:
     """Raises NotAllowedError, with the IAM action and the cause, for a refusal that retrying won't cure."""
@@ -76,7 +85,7 @@ def naming_refusals(action: str) -> Iterator[None]:
             if code == "RegionDisabledException":
                 raise NotAllowedError("sts:AssumeRole", RefusalCause.STS_DISABLED, code) from error
         elif code in DENIED:
-            raise NotAllowedError(action, RefusalCause.DENIED, code) from error
+            raise NotAllowedError(action, RefusalCause.DENIED, code + _denying_policy(error)) from error
         elif code in DISABLED:
             raise NotAllowedError(action, RefusalCause.REGION_DISABLED, code) from error
         raise

@@ -30,6 +30,11 @@ def _ansi_quoted(word: str) -> str:
     return f"$'{''.join(escaped)}'"
 
 
+def with_particulars(summary: str, particulars: Iterable[str]) -> str:
+    """Returns a finding's detail in two parts, with an empty line between. A mail puts its cure between them."""
+    return "\n".join([summary, "", *particulars])
+
+
 def stamp(time: datetime) -> str:
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 

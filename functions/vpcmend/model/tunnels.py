@@ -112,7 +112,7 @@ class Row:
             (self.inside_ipv6_cidr, self.aws_inside_ipv6_address, self.customer_inside_ipv6_address),
         ):
             if cidr:
-                lines.append(f"  inside {cidr} (AWS {aws}, yours {yours})")
+                lines.append(f"  inside {cidr} (AWS {aws}, yours {yours or 'not shown'})")
         return lines
 
 

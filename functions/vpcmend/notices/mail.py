@@ -49,12 +49,14 @@ def _notice(notice: Notice, hub: Hub | None) -> list[str]:
     """What broke and what to run come first, and what identifies it follows."""
     finding = notice.finding
     why, detail = wording.ending(finding)
+    summary, particulars = _summary_and_particulars(finding, detail)
     advice = "" if finding.status is Status.RESOLVED else excerpt(finding.advice, PROSE_BYTES)
     return [
         wording.headline(notice),
         _section("Why it ended", [clip(why, 5_000)]),
-        _section("What had happened" if why else "What happened", [excerpt(detail, PROSE_BYTES)]),
+        _section("What had happened" if why else "What happened", [excerpt(summary, PROSE_BYTES)]),
         _section("What to do", [advice]),
+        _section("In detail", [excerpt(particulars, PROSE_BYTES // 2)]),
         _commands(commands.for_finding(finding, hub)),
         _section("Who", wording.parties(finding, 20)),
         _section("Managed as", wording.owners(finding, 10)),
@@ -62,6 +64,14 @@ def _notice(notice: Notice, hub: Hub | None) -> list[str]:
         _whereabouts(finding),
         f"Finding {clip(finding.id, 64)} ({clip(finding.check, 64)}, {finding.severity}, {finding.status})",
     ]
+
+
+def _summary_and_particulars(finding: Finding, detail: str) -> tuple[str, str]:
+    """Splits an open finding's detail at its empty line, so that a long list doesn't come before the cure."""
+    if finding.status is not Status.OPEN:  # Its last lines say what has become of it.
+        return detail, ""
+    summary, _, particulars = detail.partition("\n\n")
+    return summary, particulars
 
 
 def _one_fix(group: Group, hub: Hub | None) -> list[str]:

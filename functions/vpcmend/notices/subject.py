@@ -10,6 +10,7 @@ _SERVICE_PREFIX = re.compile(r"\bcom\.amazonaws\.[a-z0-9-]+\.")
 _NOUN = re.compile(rf'\b[Tt]he (?:{"|".join(NOUNS.values())}) (?=")')
 _NAME_OR_WORD = re.compile(r'"[^"]*"|[^\s,]+')
 _ADDRESS = re.compile(r"[0-9a-f.:]+(/\d+)?")
+_PARAMETER = re.compile(r"[A-Z][A-Za-z0-9]{,31}")  # AWS's own words, such as PrivateDnsEnabled
 _AFTERTHOUGHT = re.compile(r", (?:since|still|where|which) [^,]*$")  # The sentence stands without it.
 LONGEST, SHORTEST = 70, 13  # characters. No word of a sentence is longer, and it leaves both ends of a Name or an id.
 
@@ -41,7 +42,7 @@ def _with_words_of(longest: int, line: str) -> str:
 
     def shorten(match: re.Match[str]) -> str:
         word = match[0]
-        if len(word) <= longest or _ADDRESS.fullmatch(word):
+        if len(word) <= longest or _ADDRESS.fullmatch(word) or _PARAMETER.fullmatch(word):
             return word
         tail = (longest - 3) // 2
         return f"{word[: longest - 3 - tail]}...{word[-tail:]}"

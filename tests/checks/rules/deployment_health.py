@@ -1,6 +1,7 @@
 """The cases of deployment-health."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from tests.checks.builder import HERE, OTHER_REGION, START, about
 from tests.checks.table import SILENT, Row
@@ -23,6 +24,9 @@ def refused(cause, where=None):
 
 
 DENIED = refused(RefusalCause.DENIED)
+MEMBER = LOGGED.but(scope=Scope(("999999999999", HERE.account), (HERE.region,)))
+NO_ROLE = MEMBER.record(Access(START, {"sts:AssumeRole": RefusalCause.NO_ROLE})).wait(minutes=1)
+BY_UNIT = {"scope": {"organization_id": "o-abcdefghij", "organizational_units": ["ou-abcd-11111111"]}}
 FAILING = LOGGED.record(Trouble(START, "listing the resources", "InternalError")).wait(minutes=1)
 
 
@@ -39,7 +43,7 @@ ROWS = [
     Row("all is well", LOGGED, SILENT),
     Row(
         "a spoke lacks the newer reads",
-        LOGGED.but(scope=Scope(("999999999999", HERE.account), (HERE.region,))).record(Access(START, NEWER)),
+        MEMBER.record(Access(START, NEWER)),
         "medium",
         "vpcmend spoke-template",
     ),
@@ -56,7 +60,15 @@ ROWS = [
     Row("a denied call", DENIED, "high", evidence={"cause": "denied", "actions": [READ]}),
     Row("denied on a peering's far side", refused(RefusalCause.DENIED, OTHER_REGION), "high", "eu-west-1"),
     Row("a disabled Region", refused(RefusalCause.REGION_DISABLED), "high", "enable-region"),
-    Row("no role", refused(RefusalCause.NO_ROLE), "high", "spoke template"),
+    Row("no role", NO_ROLE, "high", "vpcmend spoke-template --hub-account 999999999999 --hub-region us-east-1"),
+    Row("no role in a unit", NO_ROLE.but(config=BY_UNIT), "high", f"--stack-instance-account {HERE.account}"),
+    Row(
+        "a role that has worked",
+        NO_ROLE.record(Access(START - timedelta(hours=1), allowed=("sts:AssumeRole",))),
+        "high",
+        "aws iam get-role --role-name vpcmend-spoke",
+    ),
+    Row("an old spoke in a unit", MEMBER.but(config=BY_UNIT).record(Access(START, NEWER)), "medium", "make deploy"),
     Row("suspended", DENIED.but(scope=replace(DENIED.scope, suspended=(HERE.account,))), "high", "is suspended"),
     Row("no role, in a second Region", refused(RefusalCause.NO_ROLE).but(scope=TWO_REGIONS), SILENT),
     Row("allowed again", DENIED.record(Access(DENIED.now, allowed=(READ,))), SILENT, also=Over("denied")),

@@ -13,9 +13,11 @@ def failed(service="ssm", by=NETWORK, kind=None, error="InvalidParameter"):
     return scene.call("CreateVpcEndpoint", by, resource="", detail=request, error=error)
 
 
+UNTYPED = Endpoint(id="vpce-1", vpc="vpc-1", service="com.amazonaws.us-east-1.s3")
+
 ROWS = [
     Row("Describe shows a type", about("vpce-1").see(Endpoint(id="vpce-1", type="Gateway")), SILENT),
-    Row("Describe shows none", about("vpce-1").see(Endpoint(id="vpce-1")), "low", "ignore_changes"),
+    Row("Describe shows none", about("vpce-1").see(UNTYPED), "low", "ignore_changes"),
     Row("left out in Terraform", failed(), "low", 'vpc_endpoint_type = "Interface"'),
     Row("left out in the CLI", failed(by=ROBOT), "low", "--vpc-endpoint-type Interface"),
     Row("Terraform spells the default out", failed(kind="Gateway"), "low"),

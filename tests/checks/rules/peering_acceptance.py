@@ -57,7 +57,7 @@ ROWS = [
     ),
     Row(
         "the peer was elsewhere, and the request is no longer listed",
-        failed().beside(PEER, at=OTHER_REGION).reported(check).vanish(),
+        failed().with_arns().beside(PEER, at=OTHER_REGION).reported(check).vanish(),
         "medium",
         evidence={"peer_is_in": str(OTHER_REGION)},
     ),
@@ -104,7 +104,7 @@ ROWS = [
         "AWS says",
         {"overlaps": ["10.1.0.0/16 with 10.1.128.0/17"]},
     ),
-    Row("ended, and no longer listed", REJECTED.reported(check).wait(days=2).vanish(), "medium"),
+    Row("ended, and no longer listed", REJECTED.with_arns().reported(check).wait(days=2).vanish(), "medium"),
     Row(
         "ended, then listed as pending",
         REJECTED.wait(seconds=1).see(peering("pending-acceptance")),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tests.checks.builder import HERE, ROBOT, about
 from tests.checks.samples import peering, requested, route
 from tests.checks.table import SILENT, Row
-from vpcmend.model.resources import InternetGateway, Peering, Route, RouteTable, Subnet
+from vpcmend.model.resources import InternetGateway, Peering, Route, RouteTable, Subnet, TransitGateway
 from vpcmend.model.verdict import Wake
 
 
@@ -20,6 +20,7 @@ def first_seen(**fields):
     return about("rtb-1").see(table(**fields))
 
 
+PUBLIC_TABLE = replace(table("igw-1", blackhole=False, associated_ids=("subnet-2",)), id="rtb-2")
 NAT_DELETED = about("nat-1").call("DeleteNatGateway", ROBOT)
 JUST_BROKEN = first_seen(blackhole=False).wait(seconds=1).see(table())
 MAIN = first_seen(associated_ids=(), main=True).beside(Subnet(id="subnet-1", vpc="vpc-1"))
@@ -74,7 +75,19 @@ ROWS = [
         "another peering to that range",
         first_seen(target="pcx-9", to="10.2.0.0/16").beside(peering()),
         "high",
-        "Make the target again",
+        "No record shows which VPC the peering led to",
+    ),
+    Row(
+        "a deleted peering whose VPCs are known",
+        first_seen(target="pcx-1", to="10.2.0.0/16").knowing(requested()),
+        "high",
+        "create-vpc-peering-connection --vpc-id vpc-1 --peer-vpc-id vpc-2",
+    ),
+    Row(
+        "a transit gateway that is still there",
+        first_seen(target="tgw-1").beside(TransitGateway(id="tgw-1"), Subnet(id="subnet-1", vpc="vpc-1")),
+        "high",
+        "create-transit-gateway-vpc-attachment --transit-gateway-id tgw-1 --vpc-id vpc-1 --subnet-ids subnet-1",
     ),
     Row(
         "detached and then deleted",
@@ -92,5 +105,13 @@ ROWS = [
     ),
     Row("a gateway that is not", first_seen(target="igw-1"), "high", "igw-1, has been deleted; no record"),
     Row("gateways can't be read", first_seen(target="igw-1").without(InternetGateway), "high", "is gone or detached"),
+    Row(
+        "the VPC's only NAT gateway",
+        first_seen().beside(table(), PUBLIC_TABLE, Subnet(id="subnet-2", vpc="vpc-1", cidrs=("10.1.2.0/24",))),
+        "high",
+        "create-nat-gateway --subnet-id subnet-2",
+    ),
     Row("a gateway to replace", first_seen(), "high", '--nat-gateway-id "$GATEWAY"'),
 ]
+
+NO_RUNNABLE_CURE = {"No record shows which VPC the peering": "Only the owner of that range knows which VPC has it."}

@@ -101,6 +101,7 @@ ROWS = [
     Row("a missing NAT gateway", failing("nat-1", "NatGatewayId"), "low", "AWS finds no nat-1"),
     Row("a pending gateway", REFUSED.beside(replace(GATEWAY, state="pending")), "low", "still pending"),
     Row("no attachment", REFUSED.beside(GATEWAY), "low", "vpc-1 is not attached"),
+    Row("nor a subnet that is known", REFUSED.beside(GATEWAY), "low", '--subnet-ids "$SUBNET"'),
     Row(
         "attached since",
         REFUSED.beside(GATEWAY, Attachment(id="tgw-attach-1", gateway="tgw-1", attached="vpc-1")),
@@ -139,7 +140,14 @@ ROWS = [
     Row(
         "an attachment that awaits acceptance",
         REFUSED.beside(
-            GATEWAY, Attachment(id="tgw-attach-1", gateway="tgw-1", attached="vpc-1", state="pendingacceptance")
+            GATEWAY,
+            Attachment(
+                id="tgw-attach-1",
+                gateway="tgw-1",
+                attached="vpc-1",
+                state="pendingacceptance",
+                gateway_owner="222222222222",
+            ),
         ),
         "low",
         "accept-transit-gateway-vpc-attachment",

@@ -6,10 +6,10 @@ from tests.checks.samples import IN_ORDER, REVERSED, create_vpn, vpn
 from tests.checks.table import SILENT, Row
 from vpcmend.checks import change_fight, vpn_tunnel_order
 from vpcmend.model.change import TunnelEdit
-from vpcmend.model.resources import CustomerGateway, IkeOptions, Tunnel
+from vpcmend.model.resources import Attachment, CustomerGateway, IkeOptions, Tunnel, VpnGateway
 from vpcmend.model.verdict import Undecided
 
-CREATED = create_vpn(about("vpn-1"))
+CREATED = create_vpn(about("vpn-1")).beside(VpnGateway(id="vgw-1", vpc="vpc-1"))
 WORKING = CREATED.see(vpn(up=(True, True))).wait(days=2)
 BOTH_DOWN = WORKING.see(vpn())
 ONE_DOWN = WORKING.see(vpn(up=(True, False)))
@@ -34,8 +34,23 @@ BGP = tuple(
     Tunnel(address, "169.254.10.1", "169.254.10.2", aws_asn="64512", customer_asn="65000") for address in IN_ORDER
 )
 REWRITES = applies(*"aaa").reported(change_fight.check).findings
+ATTACHED = [
+    Attachment(id=f"tgw-attach-{number}", gateway=gateway, attached=attached, state=state)
+    for number, (gateway, attached, state) in enumerate(
+        [
+            ("tgw-1", "vpc-1", "available"),
+            ("tgw-1", "vpc-2", "available"),
+            ("tgw-1", "vpc-3", "pendingacceptance"),
+            ("tgw-1", "vpn-1", "available"),
+            ("tgw-2", "vpc-4", "available"),
+        ]
+    )
+]
 
 ROWS = [
+    Row("whom it cuts off", lost(), "high", "no traffic between the site behind cgw-1 and vpc-1."),
+    Row("on a transit gateway", lost(gateway="tgw-1").beside(*ATTACHED), "high", "which serves vpc-1 and vpc-2."),
+    Row("its gateway can't be read", lost().without(VpnGateway), "high", "behind cgw-1 and vgw-1."),
     Row("AWS waits for the router", lost(), "high", f"AWS never starts {FIRST} and {SECOND}"),
     Row("AWS could start them", lost(), "high", "StartupAction=start,DPDTimeoutAction=restart"),
     Row("AWS gave up", lost(ike={"startup_action": "start"}), "high", "once the router has stopped answering"),

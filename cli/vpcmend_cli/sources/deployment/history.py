@@ -37,7 +37,7 @@ def moments_of(client: DeploymentClient, wanted: str) -> list[Moment]:
     ordered = sorted(subjects)
     with ThreadPoolExecutor(THREADS) as pool:
         for subject, contents in zip(ordered, pool.map(client.store.load_with_archive, ordered), strict=True):
-            moments += story(contents, name=subject.key if has_parts else "")
+            moments += story(contents, client.ctx.identity, name=subject.key if has_parts else "")
     return list(dict.fromkeys(moments))
 
 
@@ -72,4 +72,4 @@ def _calls_about(client: DeploymentClient, wanted: str) -> Iterator[Moment]:
     memberships = Memberships(stores)
     for call in calls_in(stores, client.clock.now() - RETENTION):
         if wanted in memberships.of(call):
-            yield moment_of_call(call)
+            yield moment_of_call(call, client.ctx.identity)

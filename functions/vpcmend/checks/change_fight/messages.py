@@ -37,7 +37,7 @@ SETTINGS: dict[str, SettingWording] = {
     ASSOCIATION: SettingWording(Severity.HIGH, "The route table of", "an attachment that is associated in two places"),
     Setting.VPN_END: SettingWording(Severity.HIGH, "The {} gateway of", "one VPN in two stacks"),
     Setting.TUNNEL_RANGE: SettingWording(Severity.HIGH, "The inside range at {} of", "one VPN in two stacks"),
-    Setting.TUNNEL_OPTION: SettingWording(Severity.HIGH, "Option {} of", "one VPN in two stacks"),
+    Setting.TUNNEL_OPTION: SettingWording(Severity.HIGH, "A tunnel option of", "one VPN in two stacks"),
     Setting.ENDPOINT_TABLE: SettingWording(
         Severity.MEDIUM, "The association of {} with", "route_table_ids mixed with association resources"
     ),
@@ -71,7 +71,7 @@ def tunnel_options_report(case: Case[Options], fights: Sequence[Fight]) -> Repor
     """Reports the fights over a VPN's tunnel options as one."""
     latest = max(fights, key=lambda fight: (fight.put_backs[-1].time, fight.setting))
     report = fight_report(case, latest, discriminator=Setting.TUNNEL_OPTION.value)
-    detail = f"{report.detail} AWS takes the tunnel down for each change."
+    detail = f"The option is {parse_key(latest.setting)[1]}. {report.detail} AWS takes the tunnel down for each change."
     if others := sorted(parse_key(fight.setting)[1] for fight in fights if fight is not latest):
         detail += f" The same happens to {listed_briefly(others)}."
     return replace(report, detail=detail)

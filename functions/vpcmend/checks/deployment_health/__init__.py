@@ -65,6 +65,6 @@ def _judge_refusals(case: Case[NoOptions], place: Place, cause: RefusalCause, re
         return  # One finding is enough, and the account's first Region has it.
 
     if spoke_is_out_of_date:
-        yield messages.spoke_out_of_date(discriminator, place, refused)
+        yield messages.spoke_out_of_date(case, discriminator, place, refused)
     else:
         yield messages.calls_refused(case, discriminator, place, cause, refused)

@@ -53,6 +53,11 @@ def refusals(case: Case[NoOptions]) -> dict[tuple[Place, RefusalCause], Refusals
     return refused
 
 
+def has_had_its_spoke(case: Case[NoOptions]) -> bool:
+    """Returns whether an event has ever come from the account, or its role has lately been assumed."""
+    return bool(case.heard) or any("sts:AssumeRole" in access.allowed for access in case.journal.of(Access))
+
+
 def failing_work(case: Case[NoOptions]) -> list[Trouble]:
     """Returns the last failure of each piece of work, such as a sweep, that has not worked since."""
     last_by_work = {trouble.work: trouble for trouble in case.journal.of(Trouble)}

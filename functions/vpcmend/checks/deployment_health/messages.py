@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 from vpcmend.advice.commands import aws
+from vpcmend.checks.deployment_health import facts, spoke_cures
 from vpcmend.checks.deployment_health.facts import HOST_READS, PATH_READS, Refusals
 from vpcmend.model.advice import Step
 from vpcmend.model.case import Case, NoOptions
@@ -31,57 +32,79 @@ def calls_refused(
 ) -> Report:
     actions = sorted(refused)
     account, region = place.account, place.region
+    detail = f"AWS refuses {listed(actions)}. What depends on that is neither checked nor fixed."
     match cause:
         case RefusalCause.DENIED:
             title = f"vpcmend's calls are denied in account {account}, {region}"
-            step = _allow(case, place, actions)
+            steps = _allow(case, place, actions)
         case RefusalCause.NO_ROLE:
             title = f"vpcmend can't assume its role in account {account}"
-            step = Step(
-                f"Deploy the spoke template there, and check that the role {case.config.scope.spoke_role} trusts the "
-                "hub. StackSets leave out the management account, which needs the plain template."
-            )
+            why, steps = _why_no_role(case, place)
+            detail = f"That account is neither checked nor fixed, since AWS refuses {listed(actions)}. {why}"
         case RefusalCause.STS_DISABLED:
             title = f"vpcmend can't assume its role in account {account}, where STS is not active in the hub's Region"
-            step = Step(
-                "In a new account this usually ends by itself. Otherwise activate the STS endpoint of the hub's Region "
-                "there, in the IAM console under Account settings."
+            text = (
+                "In a new account this usually ends by itself. Otherwise activate the STS endpoint of "
+                f"{case.scope.regions[0]} there, in the IAM console under Account settings."
             )
+            steps = [Step(text)]
         case RefusalCause.SUSPENDED:
             title = f"Account {account} is suspended"
-            step = Step("Reinstate the account, or list it in exclude_accounts under [scope] and deploy again.")
+            steps = [Step("Reinstate the account, or list it in exclude_accounts under [scope] and deploy again.")]
         case RefusalCause.REGION_DISABLED:
             title = f"{region} is not enabled in account {account}"
-            step = Step(
-                f"Remove the Region from regions under [scope], or enable it, as account {account}:",
-                command("aws", "account", "enable-region", "--region-name", region),
-                account=account,
-            )
+            text = f"Remove the Region from regions under [scope], or enable it, as account {account}:"
+            steps = [Step(text, command("aws", "account", "enable-region", "--region-name", region), account=account)]
     return Report(
         discriminator=discriminator,
         severity=Severity.HIGH,
         title=title,
-        detail=f"AWS refuses {listed(actions)}. What depends on that is neither checked nor fixed.",
-        steps=[step],
+        detail=detail,
+        steps=steps,
         evidence={"cause": cause.value, "actions": actions, "where": str(place)},
         as_of=max(refused.values()),
     )
 
 
-def _allow(case: Case[NoOptions], place: Place, actions: list[str]) -> Step:
+def _why_no_role(case: Case[NoOptions], place: Place) -> tuple[str, list[Step]]:
+    """Returns the cause and its cure. AWS's error is the same for a missing role as for one that distrusts the hub."""
+    account, role = place.account, case.config.scope.spoke_role
+    if place == case.place and facts.has_had_its_spoke(case):
+        text = f"See whom it trusts, which must include account {case.scope.accounts[0]}:"
+        get_role = ("get-role", "--role-name", role, "--query", "Role.AssumeRolePolicyDocument")
+        why = f"Its spoke has worked before, so the role {role} was deleted or changed since, or a policy denies it."
+        redeploy = Step("If the role is gone, delete what is left of the spoke's stack, and deploy the spoke again.")
+        return why, [aws(text, place, *get_role, service="iam"), redeploy]
+    if spoke_cures.is_left_to_the_stack_set(case, account):
+        why = "No event has come from there, so the StackSet has probably not deployed its spoke."
+        return why, [spoke_cures.ask_the_stack_set(case, account)]
+    why = "No event has come from there. It is listed in scope.accounts, so its spoke has to be deployed by hand."
+    return why, spoke_cures.deploy_by_hand(case, account)
+
+
+def _allow(case: Case[NoOptions], place: Place, actions: list[str]) -> list[Step]:
     if place.account == case.scope.accounts[0]:  # The hub's policy is deployed together with the code.
-        return Step(
-            f"Allow {listed(actions)} for vpcmend's role there. The policy that it was deployed with does, so a "
-            "service control policy, a permissions boundary or a later edit denies it."
-        )
-    role = case.config.scope.spoke_role
+        steps = [Step(f"Allow {listed(actions)} for vpcmend's role there. The policy that it was deployed with does.")]
+    else:
+        role = case.config.scope.spoke_role
+        allow = Step(f"Allow {listed(actions)} for the role {role} there, by updating its spoke.")
+        steps = [allow, *spoke_cures.update(case, place.account)]
+    return [*steps, _find_the_denying_policy(case, place)]
+
+
+def _find_the_denying_policy(case: Case[NoOptions], place: Place) -> Step:
     return Step(
-        f"Allow {listed(actions)} for the role {role} there: update its stack from `vpcmend spoke-template`. If that "
-        "changes nothing, a service control policy or a permissions boundary denies it."
+        "If the role allows it already, a service control policy or a permissions boundary denies it. If AWS says "
+        f"which, that is in the log group {_log_group(case)} of account {case.scope.accounts[0]}, on a line with "
+        f'{place} and "was refused".'
     )
 
 
-def spoke_out_of_date(discriminator: str, place: Place, refused: Refusals) -> Report:
+def _log_group(case: Case[NoOptions]) -> str:
+    return f"/aws/lambda/{case.config.deployment.name}-queue"
+
+
+def spoke_out_of_date(case: Case[NoOptions], discriminator: str, place: Place, refused: Refusals) -> Report:
     actions = sorted(refused)
     effects = []
     if PATH_READS.intersection(actions):
@@ -94,13 +117,7 @@ def spoke_out_of_date(discriminator: str, place: Place, refused: Refusals) -> Re
         title=f"The spoke template in account {place.account} is out of date",
         detail=f"AWS refuses {listed(actions)}, which an older template doesn't allow. Until it is updated, "
         f"{listed(effects)} there. The other checks go on as before.",
-        steps=[
-            Step(
-                "Print the new template with `vpcmend spoke-template`, and update the spoke's stack with it in each "
-                "watched Region, with the same parameters. A StackSet is updated by `make deploy`. If the role already "
-                "allows those calls, look for a service control policy that denies them."
-            )
-        ],
+        steps=[*spoke_cures.update(case, place.account), _find_the_denying_policy(case, place)],
         evidence={"cause": RefusalCause.DENIED.value, "actions": actions, "where": str(place), "spoke": "out-of-date"},
         as_of=max(refused.values()),
     )
@@ -140,7 +157,7 @@ def _steps_for_failures(case: Case[NoOptions], failing: list[Trouble]) -> list[S
             Step(f"AWS is throttling calls in account {case.place.account}. Slow down whatever else makes them.")
         )
     if len(throttled) < len(failing):
-        log_group = f"/aws/lambda/{case.config.deployment.name}-queue"
+        log_group = _log_group(case)
         steps.append(Step(f"The errors in full are in the log group {log_group}, in account {case.scope.accounts[0]}."))
     return steps
 

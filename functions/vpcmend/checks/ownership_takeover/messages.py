@@ -24,7 +24,7 @@ from vpcmend.model.change import Change
 from vpcmend.model.finding import Severity
 from vpcmend.model.owners import Owner
 from vpcmend.model.subject import Kind
-from vpcmend.model.text import listed, plain, quoted, when
+from vpcmend.model.text import listed, plain, quoted, stamp, when
 from vpcmend.model.verdict import Ending, Report
 
 _MAX_PARTIES = 5  # how many stacks or callers get steps of their own
@@ -187,9 +187,9 @@ def _steps_to_release(case: Case[NoOptions], takeovers: list[Takeover]) -> tuple
 
 
 def _party(create: Change, first_create: Change | None) -> str:
-    """Names the second party, in full if its short name is the first owner's too."""
+    """Names the second party, by the time of its create if its name is the first owner's too."""
     if first_create and str(first_create.actor) == str(create.actor):
-        return create.actor.in_full
+        return f"whatever {create.actor} ran at {stamp(create.time)}"
     return str(create.actor)
 
 
@@ -232,6 +232,6 @@ def _steps_to_keep_in(case: Case[NoOptions], stack: str, owners: list[Owner]) ->
     other_stacks = listed(sorted({owner.stack for owner in leaving}))
     steps = [Step(f"If the stack {stack} is to keep it, the edits are for {other_stacks}.")]
     for owner in leaving:
-        steps.extend(TOOLS["terraform"].release(_declaration(case, owner)))
+        steps.extend(TOOLS["terraform"].run_in(case.place.account).release(_declaration(case, owner)))
     steps.append(_IMPORT_AGAIN)
     return steps

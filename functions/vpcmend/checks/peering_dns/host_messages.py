@@ -11,6 +11,7 @@ from vpcmend.model.text import and_more, listed_briefly, quoted
 MAX_NAMED = 10
 MAX_OBSTACLES = 6  # of one host
 MAX_STEPS = 20
+ONLY_THE_PEERS_TRAFFIC = Step("These rules admit whole ranges of the peer. Skip any for traffic that isn't the peer's.")
 
 
 def name(host: ExposedHost) -> str:
@@ -48,11 +49,10 @@ def steps_to_unblock(hosts: Hosts) -> list[Step]:
         return []
     obstacles = (obstacle for host in _hosts_to_name(hosts) for obstacle in hosts.obstacles(host))
     steps = list(dict.fromkeys(step for obstacle in obstacles for step in obstacle.steps))
-    first = Step(
-        "Let that traffic pass over the peering. These steps open it to whole subnets or ranges of the peer, so leave "
-        "out any for a public source that is not the peer's. If more is in its way afterwards, this finding says so."
-    )
-    return [first, *steps[:MAX_STEPS], KEEP_IT]
+    steps = steps[:MAX_STEPS]
+    if any("--group-id" in step.command or "--network-acl-id" in step.command for step in steps):
+        steps.insert(0, ONLY_THE_PEERS_TRAFFIC)
+    return [*steps, KEEP_IT]
 
 
 def _hosts_to_name(hosts: Hosts) -> list[ExposedHost]:

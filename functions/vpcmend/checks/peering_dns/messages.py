@@ -8,6 +8,7 @@ from vpcmend.advice.commands import aws, resolve
 from vpcmend.checks.peering_dns import facts, host_messages, routes
 from vpcmend.checks.peering_dns.facts import MODIFY, TAG, Options
 from vpcmend.checks.peering_dns.hosts import Hosts
+from vpcmend.checks.shared.cures import aws_said
 from vpcmend.checks.shared.peerings import ACCEPT, active_after
 from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
@@ -17,7 +18,7 @@ from vpcmend.model.fix import Edit
 from vpcmend.model.muting import IGNORE_TAG
 from vpcmend.model.resources import Peering, Side
 from vpcmend.model.settings import flag
-from vpcmend.model.text import counted, listed, listed_briefly, when, worded_duration
+from vpcmend.model.text import counted, listed, listed_briefly, when, with_particulars, worded_duration
 from vpcmend.model.verdict import Consent, Ending, Held, Proposal, Report, Wording
 
 CAUSES = {
@@ -43,7 +44,7 @@ class OptionOff:
         steps = [_command(f"Turn it on{by_tag}:", self.peering, self.side)]
         why = ""
         if consent is Consent.NEEDED:
-            steps.insert(0, Step("Both VPCs need DNS hostnames and DNS support on, or AWS refuses this."))
+            steps.append(Step("Both VPCs need DNS hostnames and DNS support on, or AWS refuses that."))
             if facts.may_fix(self.case, self.side):
                 age = worded_duration(self.case.options.automatic_for)
                 why = f"vpcmend changes that unasked only in the first {age} of a peering that it saw become active."
@@ -87,14 +88,13 @@ class OptionOff:
             cure = f"Judge it again with credentials that allow {listed(missing)}, or a snapshot with those replies."
         elif account == self.case.scope.accounts[0]:
             cure = (
-                f"Allow {listed(missing)} for vpcmend's role. Its own policy does, so look for a service control "
-                "policy or a permissions boundary that denies it."
+                f"Allow {listed(missing)} for vpcmend's role. Its own policy does, so a service control policy or a "
+                "permissions boundary denies it. The account's deployment-health finding says how to tell which."
             )
         else:
             cure = (
-                f"Update the spoke's template in account {account}: `vpcmend spoke-template` prints it, and `make "
-                f"deploy` updates a StackSet. If the spoke's role already allows {listed(missing)}, look for a service "
-                "control policy that denies it."
+                f"Update the spoke's template in account {account}. That account's deployment-health finding has the "
+                "commands."
             )
         unread = (
             f"the hosts of {self.side.vpc}" if account == self.side.place.account else "the peer's routes and rules"
@@ -112,7 +112,7 @@ class OptionOff:
             release = _command("Then turn it on:", self.peering, self.side)
         steps = [*host_messages.steps_to_unblock(self.hosts), self._check_allow_lists(), release]
         count = counted(len(self.hosts.exposed), "host")
-        why = f"vpcmend leaves it off, since the peer could be connecting to {count} by a public name:"
+        why = f"vpcmend leaves it off, since the peer could be connecting to {count} by a public name."
         return replace(
             self._with_hosts(self._report(why, steps)),
             fix=self._proposal(Consent.NEEDED),
@@ -132,7 +132,7 @@ class OptionOff:
 
     def _check_allow_lists(self) -> Step:
         ranges = listed(self.peering.other(self.side).cidrs or ["the peer's range"])
-        return Step(f"Check that no host has a firewall or an allow list of its own that lacks {ranges}.")
+        return Step(f"If a host has a firewall or an allow list of its own, which AWS can't show, add {ranges} to it.")
 
     def _next(self) -> Step:
         """What follows once an obstacle other than the hosts is gone."""
@@ -153,7 +153,7 @@ class OptionOff:
         return aws(text, self.side.place, *tag)
 
     def _with_hosts(self, report: Report) -> Report:
-        detail = "\n".join([report.detail, *host_messages.lines(self.hosts)])
+        detail = with_particulars(report.detail, host_messages.lines(self.hosts))
         return _with_evidence(replace(report, detail=detail), **host_messages.evidence(self.hosts))
 
     def _held(self, obstacle: str, *cures: Sequence[Step]) -> Report:
@@ -165,8 +165,8 @@ class OptionOff:
         return Report(
             discriminator=side.name,
             severity=Severity.LOW if facts.is_wanted(case, peering, side) else Severity.INFO,
-            title=f"DNS resolution is off on the {side.name} side of {peering.id}",
-            detail=f"{_effect(peering, side)} to public addresses, so that traffic misses the peering. {why}".strip(),
+            title=f"DNS resolution is off from {peering.other(side).vpc} to {side.vpc}, on {peering.id}",
+            detail=f"{_effect(peering, side)} to public addresses, and so miss the peering. {why}".strip(),
             steps=either(*cures, [self._tag("To keep it off, and end this finding, tag the peering:", "off")]),
             calls=[call for call in case.journal.calls(ACCEPT) if call.ok],
             evidence={"side": side.name, "vpc": side.vpc},
@@ -191,7 +191,7 @@ class OptionOff:
             steps.append(_command(text, peering, peer))
         wording = Wording(
             f"Turned on DNS resolution on the {side.name} side of {peering.id}",
-            f"vpcmend turned it on for {side.vpc}. {_effect(peering, side)} to private addresses now. {effect} "
+            f"vpcmend turned it on. {_effect(peering, side)} to private addresses now. {effect} "
             f"{_routes_in_words(case, peering)}",
             steps=tuple(steps or [Step("Nothing.")]),
         )
@@ -203,18 +203,14 @@ def _with_evidence(report: Report, **more: Any) -> Report:
 
 
 def _routes_in_words(case: Case[Options], peering: Peering) -> str:
-    """A sentence for each direction."""
+    """Says that both directions are routed, or else has a sentence for each one that isn't."""
     sentences = []
     for side in peering.sides:
-        peer = peering.other(side)
-        tables = [table.id for table in routes.carrying(case, peering, side)]
         if not routes.tables_of(case, side):
             sentences.append(f"The routes of {side.vpc} are not known.")
-        elif tables:
-            sentences.append(f"{side.vpc} routes all of {peer.vpc} through the peering, in {listed_briefly(tables)}.")
-        else:
-            sentences.append(f"{side.vpc} doesn't route all of {peer.vpc} through the peering yet.")
-    return " ".join(sentences)
+        elif not routes.carrying(case, peering, side):
+            sentences.append(f"{side.vpc} doesn't route all of {peering.other(side).vpc} through the peering yet.")
+    return " ".join(sentences) or "Both VPCs route through the peering."
 
 
 def _their_option(side: Side) -> str:
@@ -245,7 +241,7 @@ def failed_attempts(peering: Peering, side: Side, failed: list[Change]) -> Repor
         severity=Severity.LOW,
         title=f"An attempt to turn on DNS resolution for {peering.id} failed",
         detail=f"A call for the {side.name} side by {failed[-1].byline} failed because {_cause(failed[-1])}. "
-        "The option has not been seen on since.",
+        f"The option has not been seen on since. {_effect(peering, side)} to public addresses while it is off.",
         steps=[_command(text, peering, side)],
         calls=failed,
         evidence={"attempted_side": side.name, "error": failed[-1].error},
@@ -268,12 +264,12 @@ def ending(case: Case[Options], evidence: Mapping[str, Any]) -> Ending | None:
 
 
 def _cause(call: Change) -> str:
-    error = f"{call.error}: {call.message}"
-    return next((cause for sign, cause in CAUSES.items() if sign.lower() in error.lower()), f"AWS said {error}")
+    error = aws_said(call)
+    return next((cause for sign, cause in CAUSES.items() if sign.lower() in error.lower()), error)
 
 
 def _effect(peering: Peering, side: Side) -> str:
-    return f"Hosts in {peering.other(side)} resolve the public host names of {side}"
+    return f"Hosts in {peering.other(side).vpc} resolve the public host names of {side.vpc}"
 
 
 def _command(text: str, peering: Peering, side: Side) -> Step:

@@ -6,7 +6,7 @@ from typing import Any
 from vpcmend.checks.shared import peerings
 from vpcmend.checks.shared.view import topology_of
 from vpcmend.model.case import Case
-from vpcmend.model.change import GATEWAY_DELETES, Change
+from vpcmend.model.change import GATEWAY_DELETES, Change, NewPeering
 from vpcmend.model.config import Mode
 from vpcmend.model.finding import Status
 from vpcmend.model.journal import Journal
@@ -89,6 +89,11 @@ def peer_vpc(case: Case[Any], table: RouteTable, route: Route) -> str | None:
     if not create or not create.identity:
         return None
     return next((vpc for vpc in create.identity.parts if vpc != table.vpc), None)
+
+
+def sides_of_lost_peering(case: Case[Any], route: Route) -> NewPeering | None:
+    create = _peering_create(case, route)
+    return create.detail if create and isinstance(create.detail, NewPeering) else None
 
 
 def successor_peering(case: Case[Any], route: Route) -> Peering | None:

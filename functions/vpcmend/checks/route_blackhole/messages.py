@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from vpcmend.advice import commands
+from vpcmend.advice.links import peer_again
 from vpcmend.checks.route_blackhole import facts
-from vpcmend.checks.shared.cures import attach_steps, reroute_steps, route_step
+from vpcmend.checks.shared.cures import attach_steps, replace_nat_gateway, reroute_steps, route_step
 from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
 from vpcmend.model.change import Change
@@ -18,12 +19,18 @@ from vpcmend.model.settings import Setting
 from vpcmend.model.subject import prefix_of
 from vpcmend.model.text import listed, listed_briefly
 from vpcmend.model.verdict import Ending, OtherFinding, Report
+from vpcmend.network.entries import RoutingEntry
 from vpcmend.network.routes import routes_taken
 
 MAX_SUBNETS = 100  # in the evidence
 CHANGE_THE_STACK = Step("If a stack manages the route, make the same change there, or its next run will undo this.")
 MAKE_THE_TARGET_AGAIN = Step(
     "Make the target again, best by running the stack that owns it, and point the route at the new one."
+)
+ROUTE_THE_REPLIES = Step("The peer's routes back need the new id too.")
+PEER_WITH_AN_UNKNOWN_VPC = Step(
+    "No record shows which VPC the peering led to, so there is no command to give. Run the stack that owns the "
+    "peering, or ask that range's owner to peer again. Then point the route at the new peering."
 )
 _REMOVED = {"RejectVpcPeeringConnection": "rejected"}
 _DETACHABLE: dict[str, type[Resource]] = {
@@ -133,9 +140,17 @@ def _repairs(case: Case[Any], table: RouteTable, route: Route, removal: Change |
     if successor := facts.successor_peering(case, route):
         text = f"Point the route at {successor.id}, which joins the same two VPCs now:"
         return [[route_step(case, text, "replace", route.destination, successor.id), CHANGE_THE_STACK]]
+    if sides := facts.sides_of_lost_peering(case, route):
+        entry = RoutingEntry(case.place, table.id, Setting.ROUTE.key(route.destination))
+        return [[*peer_again(sides.requester, sides.accepter, [entry]), ROUTE_THE_REPLIES]]
+    if new_gateway := replace_nat_gateway(case, table, route):
+        return [new_gateway]
+    if prefix_of(route.target) == "pcx":
+        return [[PEER_WITH_AN_UNKNOWN_VPC]]
 
     cures = []
-    if facts.is_detach(removal) and (attach_again := attach_steps(case, table, route.target)):
+    is_unattached = not removal and prefix_of(route.target) == "tgw" and case.get(TransitGateway, route.target)
+    if (facts.is_detach(removal) or is_unattached) and (attach_again := attach_steps(case, table, route.target)):
         cures.append(attach_again)
     if reroute := reroute_steps(case, table, "replace", route.destination, old_gateway=route.target):
         cures.append([*reroute, CHANGE_THE_STACK])

@@ -149,9 +149,10 @@ class Refusal:
         return self._report(f"{self.vpc} is not attached to {self.gateway}", [*steps, *self._try_again()])
 
     def awaiting_acceptance(self, attachment: Attachment) -> Report:
+        owner = attachment.gateway_owner
         accept = commands.aws(
-            f"Account {attachment.gateway_owner}, which owns the gateway, has to run:",
-            replace(self.case.place, account=attachment.gateway_owner),
+            f"Account {owner}, which owns the gateway, has to run:" if owner else "The gateway's account has to run:",
+            replace(self.case.place, account=owner),
             "accept-transit-gateway-vpc-attachment",
             "--transit-gateway-attachment-id",
             attachment.id,

@@ -5,14 +5,19 @@ from typing import Any, NamedTuple
 
 from vpcmend.advice import tool_of
 from vpcmend.advice.commands import Variable, aws, lookup, route, with_retry
+from vpcmend.advice.links import DEFAULT_ROUTE, new_nat_gateway, public_subnet
 from vpcmend.advice.tool import Declared
+from vpcmend.checks.shared.view import topology_of
 from vpcmend.model.advice import Step
 from vpcmend.model.case import Case
-from vpcmend.model.change import Actor
+from vpcmend.model.change import Actor, Change
+from vpcmend.model.names import NOUNS
 from vpcmend.model.owners import route_id
-from vpcmend.model.resources import NatGateway, RouteTable, Subnet, TransitGateway
+from vpcmend.model.resources import NatGateway, Route, RouteTable, Subnet, TransitGateway
 from vpcmend.model.routing import parameter_for
+from vpcmend.model.settings import Setting
 from vpcmend.model.subject import Kind, prefix_of
+from vpcmend.network.entries import RoutingEntry
 
 TERRAFORM_TYPES = {
     Kind.CUSTOMER_GATEWAY: "aws_customer_gateway",
@@ -23,6 +28,7 @@ TERRAFORM_TYPES = {
     Kind.ATTACHMENT: "aws_ec2_transit_gateway_vpc_attachment",
 }
 GATEWAY = Variable("GATEWAY")
+SUBNET = Variable("SUBNET")
 
 
 class _Listing(NamedTuple):
@@ -47,6 +53,11 @@ _LISTINGS_BY_ID_PREFIX = {
     ),
 }
 _MAX_SUBNETS_IN_QUERY = 20  # It keeps the command readable. The step after it shows a NAT gateway's subnet anyway.
+
+
+def aws_said(call: Change) -> str:
+    """Returns a failed call's error. A record may have the code and no message."""
+    return f"AWS said {call.error}: {call.message.rstrip('.')}" if call.message else f"AWS said {call.error}"
 
 
 def declaration_of(
@@ -87,9 +98,9 @@ def one_subnet_per_zone(case: Case[Any], vpc: str, preferred: tuple[str, ...] = 
 
 
 def attach_steps(case: Case[Any], table: RouteTable, gateway: str) -> list[Step]:
-    """Returns the step that attaches an internet, virtual private or transit gateway to the table's VPC.
+    """Returns the steps that attach an internet, virtual private or transit gateway to the table's VPC.
 
-    There is no step for any other target, or for a transit gateway if none of the VPC's subnets is known.
+    There is no step for any other target.
     """
     text = f"Attach {gateway} to {table.vpc}"
     vpc = ("--vpc-id", table.vpc)
@@ -100,12 +111,22 @@ def attach_steps(case: Case[Any], table: RouteTable, gateway: str) -> list[Step]
             return [aws(f"{text}:", case.place, "attach-vpn-gateway", "--vpn-gateway-id", gateway, *vpc)]
         case "tgw":
             subnets = one_subnet_per_zone(case, table.vpc, preferred=table.associated_ids)
+            steps = []
             if not subnets:
-                return []
+                steps, subnets = [_look_up_subnet(case, table.vpc)], [SUBNET]
             text += f". {_table_of_a_new_attachment(case, gateway)}:"
             call = ("create-transit-gateway-vpc-attachment", "--transit-gateway-id", gateway)
-            return [aws(text, case.place, *call, *vpc, "--subnet-ids", *subnets)]
+            return [*steps, aws(text, case.place, *call, *vpc, "--subnet-ids", *subnets)]
     return []
+
+
+def _look_up_subnet(case: Case[Any], vpc: str) -> Step:
+    text = (
+        f"Find a subnet of {vpc}, or make one if it has none. The attachment serves only that subnet's zone, so "
+        "add one in each other zone later:"
+    )
+    listing = ("describe-subnets", "--filters", f"Name=vpc-id,Values={vpc}")
+    return lookup(text, SUBNET, case.place, *listing, query="Subnets[0].SubnetId")
 
 
 def _table_of_a_new_attachment(case: Case[Any], gateway_id: str) -> str:
@@ -134,20 +155,32 @@ def reroute_steps(case: Case[Any], table: RouteTable, verb: str, destination: st
     is_nat = listing.type == "NatGateway"
     if is_nat and (nat := _suitable_nat_gateway(case, table, destination, other_than=old_gateway)):
         kind = "public" if nat.public else "private"
-        text = f"Take a gateway of that kind: {nat.id} is {kind}, and its own subnet doesn't use this table:"
+        text = f"Point the route at {nat.id}, which is available and {kind}:"
         return [route(text, case.place, verb, table.id, destination, parameter.api, nat.id)]
 
-    text = f"Take a gateway of that kind that {table.vpc} has now. If it has none, make one first:"
+    text = f"Find another {NOUNS[prefix_of(old_gateway)]} of {table.vpc}. If this finds None, make one first:"
     filters = (f"Name={listing.vpc_filter},Values={table.vpc}", *listing.state_filters)
     query = _nat_gateway_query(table, destination) if is_nat else f"{listing.type}s[0].{listing.type}Id"
 
     steps = [lookup(text, GATEWAY, case.place, listing.call, listing.filter_option, *filters, query=query)]
     if is_nat:  # A VPC can have several, and not all of them will do.
-        warning = "Look at it. For the internet it has to be public, and its own subnet must not use this table:"
+        warning = "Go on only if its own subnet doesn't use this table and, for the internet, it is public:"
         columns = "NatGateways[].[NatGatewayId,ConnectivityType,SubnetId]"
         steps.append(aws(warning, case.place, listing.call, "--nat-gateway-ids", GATEWAY, "--query", columns))
-    steps.append(route("Send the range there:", case.place, verb, table.id, destination, parameter.api, GATEWAY))
+    steps.append(route("Point the route at it:", case.place, verb, table.id, destination, parameter.api, GATEWAY))
     return steps
+
+
+def replace_nat_gateway(case: Case[Any], table: RouteTable, lost: Route) -> list[Step]:
+    """Returns the steps that make a NAT gateway for a default route, if Describe shows none that suits it."""
+    if prefix_of(lost.target) != "nat" or lost.destination != DEFAULT_ROUTE:
+        return []
+    is_known = case.find(NatGateway, vpc=table.vpc) is not None
+    if not is_known or _suitable_nat_gateway(case, table, lost.destination, other_than=lost.target):
+        return []
+    subnet = public_subnet(topology_of(case), case.place, table)
+    entry = RoutingEntry(case.place, table.id, Setting.ROUTE.key(lost.destination))
+    return new_nat_gateway(case.place, lost.target, subnet, [entry]) if subnet else []
 
 
 def _suitable_nat_gateway(case: Case[Any], table: RouteTable, destination: str, other_than: str) -> NatGateway | None:

@@ -7,10 +7,11 @@ from typing import Any
 from vpcmend.advice import tool_of
 from vpcmend.advice.commands import Variable, aws, lookup, with_retry
 from vpcmend.advice.tool import Argument, Declared
+from vpcmend.checks.shared.cures import aws_said
 from vpcmend.checks.transit_association import facts
 from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
-from vpcmend.model.change import Change
+from vpcmend.model.change import Change, short_principal
 from vpcmend.model.finding import Severity
 from vpcmend.model.resources import Attachment, Resource, TransitTable
 from vpcmend.model.verdict import Ending, Report
@@ -95,8 +96,11 @@ def _use_another_table(case: Case[Any], failure: Change, attachment: Attachment)
 
 def other_error(case: Case[Any], failures: list[Change]) -> Report:
     latest = failures[-1]
-    steps = [Step("Remove that cause."), _try_again(case, latest)]
-    return _report(case, failures, f"AWS said {latest.error}: {latest.message}", steps)
+    if latest.error in ("UnauthorizedOperation", "AccessDenied"):
+        cure = Step(f"Allow ec2:{latest.call} for {short_principal(latest.actor.principal)}.")
+    else:
+        cure = Step("Remove that cause.")
+    return _report(case, failures, aws_said(latest), [cure, _try_again(case, latest)])
 
 
 def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:

@@ -10,7 +10,7 @@ from vpcmend.checks.vpn_tunnels_down import facts, messages
 from vpcmend.checks.vpn_tunnels_down.facts import MODIFY_CALLS
 from vpcmend.model.case import Case, Check
 from vpcmend.model.frozen import frozen
-from vpcmend.model.resources import CustomerGateway, Vpn
+from vpcmend.model.resources import Attachment, CustomerGateway, Vpn, VpnGateway
 from vpcmend.model.subject import Kind
 from vpcmend.model.verdict import LookAgain, Undecided, Verdict
 
@@ -30,7 +30,7 @@ class Options:
     "an outage.",
     aws_docs="https://docs.aws.amazon.com/vpn/latest/s2svpn/endpoint-replacements.html",
     listens={Kind.VPN: ("CreateVpnConnection", *MODIFY_CALLS, "DeleteVpnConnection")},
-    reads=(CustomerGateway,),
+    reads=(Attachment, CustomerGateway, VpnGateway),
     options=Options,
     needs_live_state=True,
     ending=messages.ending,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from vpcmend.model.case import Case
 from vpcmend.model.change import Change, TunnelEdit
-from vpcmend.model.resources import Vpn
+from vpcmend.model.resources import Attachment, Vpn, VpnGateway
 
 MODIFY_CALLS = ("ModifyVpnTunnelOptions", "ModifyVpnConnection", "ModifyVpnConnectionOptions")
 SUSPECT_FOR = timedelta(hours=2)  # a tunnel may be seen down this long after the call that took it down
@@ -30,6 +30,18 @@ def lost_tunnels(case: Case[Any], vpn: Vpn) -> list[LostTunnel]:
         if not is_up and case.journal.tunnel_was_up(address):
             lost.append(LostTunnel(address, case.tunnel(address).since))
     return lost
+
+
+def vpcs_behind(case: Case[Any], vpn: Vpn) -> list[str]:
+    """Returns the VPCs that are known to be attached to the VPN's gateway."""
+    if vpn.gateway.startswith("vgw-"):
+        gateway = case.get(VpnGateway, vpn.gateway)
+        return [gateway.vpc] if gateway and gateway.vpc else []
+    if not vpn.gateway.startswith("tgw-"):  # such as Cloud WAN's core network
+        return []
+    attachments = case.find(Attachment, gateway=vpn.gateway) or ()
+    attached = {attachment.attached for attachment in attachments if attachment.state in ("available", "modifying")}
+    return sorted(resource for resource in attached if resource.startswith("vpc-"))
 
 
 def is_younger_than(case: Case[Any], age: timedelta) -> bool:

@@ -24,7 +24,7 @@ WHAT_A_CALL_DID = {
 
 def both_down(case: Case[Any], vpn: Vpn) -> Report:
     title = f"Both tunnels of {vpn.id} are down"
-    risk = "It carries no traffic."
+    risk = f"It carries no traffic between {_ends(case, vpn)}."
     if unused := [address for address in vpn.up if not case.journal.tunnel_was_up(address)]:
         risk += f" The tunnel at {unused[0]} has never been seen up, so nothing could take over."
     return _loss_report(case, vpn, Severity.HIGH, title, risk, case.tunnels_up.since)
@@ -32,7 +32,7 @@ def both_down(case: Case[Any], vpn: Vpn) -> Report:
 
 def one_down(case: Case[Any], vpn: Vpn, tunnel: facts.LostTunnel) -> Report:
     title = f"The tunnel {tunnel.address} of {vpn.id} is down"
-    risk = "AWS's next maintenance of the other tunnel will be an outage."
+    risk = f"AWS's next maintenance of the other tunnel will stop the traffic between {_ends(case, vpn)}."
     return _loss_report(case, vpn, Severity.LOW, title, risk, tunnel.down_since)
 
 
@@ -63,10 +63,22 @@ def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:
     return Ending("One tunnel is up, and the other is down.")
 
 
+def _ends(case: Case[Any], vpn: Vpn) -> str:
+    """Names the site and the VPCs that the VPN joins, in words that follow "between"."""
+    site = f"the site behind {vpn.customer_gateway}" if vpn.customer_gateway else "its site"
+    vpcs = facts.vpcs_behind(case, vpn)
+    if not vpcs:
+        return f"{site} and {vpn.gateway or 'AWS'}"
+    if vpn.gateway.startswith("vgw-"):
+        return f"{site} and {vpcs[0]}"
+    # A table loses the routes that BGP gave it with the tunnels, so nothing shows which of these used them.
+    return f"{site} and {vpn.gateway}, which serves {listed_briefly(vpcs)}"
+
+
 def _loss_report(case: Case[Any], vpn: Vpn, severity: Severity, title: str, risk: str, since: datetime) -> Report:
     down = [tunnel.address for tunnel in facts.lost_tunnels(case, vpn)]
     diagnosis = causes.diagnose(case, vpn, down)
-    sentences = [f"It was working, and was first seen down at {when(since)}.", risk]
+    sentences = [risk, f"It was working, and was first seen down at {when(since)}."]
     suspects = facts.modifications_before(case, down, since)
     if suspects:
         latest = suspects[-1]
