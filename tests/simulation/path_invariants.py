@@ -65,7 +65,7 @@ def _never_seen_working(run: Run, periods: list[Period]) -> set[Path]:
 
 
 def _lacks_records(run: Run, events: list[str]) -> bool:
-    """Whether the calls that show a teardown to be its maker's may have come too late. An unknown maker's is high."""
+    """Whether these events may have come too late for the round that sees their changes."""
     is_late = (
         run.handled.get(event, inf) - run.emitted[event][1] > 4 * MINUTE for event in events if event in run.emitted
     )
@@ -79,7 +79,12 @@ def left_to_chance(run: Run, check: str, resource: str, severity: str) -> bool:
         is_only_a_hub = len(run.plot.stories) <= 1 and periods_of(run.plot)
         return bool(run.faults.rates) or not is_only_a_hub
     if check == "path-lost" and resource in run.plot.teardowns and _lacks_records(run, run.plot.teardowns[resource]):
-        return True
+        return True  # An unknown maker's teardown is high.
+    if check == "path-lost" and len({*run.plot.hub_changers}) < len(run.plot.hub_changers):
+        return True  # What one role breaks within one round is one finding, which has the first resource.
+    detachment = run.plot.detachments.get(resource)
+    if check == "route-blackhole" and detachment and _lacks_records(run, [detachment]):
+        return True  # Nothing says that a comparison is coming, so the blackhole doesn't wait for one.
     # With no path that is known to have worked, a deleted attachment leaves only a blackhole.
     leads_to_a_hub = any(
         name == resource and any(setting.startswith("gone:tgw-") for setting in changes)

@@ -92,6 +92,8 @@ class Plot:
     fixable: dict[tuple[str, str], str] = field(default_factory=dict)  # (resource, setting) -> the one value allowed
     endings: dict[tuple[Place, str, str], str] = field(default_factory=dict)  # what a setting has to be in the end
     quiet: set[str] = field(default_factory=set)  # resources about which nobody should be told anything
+    hub_changers: list[str] = field(default_factory=list)  # for each hub, the role that changes it
+    detachments: dict[str, str] = field(default_factory=dict)  # the event that left a blackhole, by route table
     unsure: set[tuple[str, str]] = field(default_factory=set)  # (check, resource) that faults may rightly change
     shifts: list[tuple[float, list[Command]]] = field(default_factory=list)  # each operator's start and commands
     statuses: dict[tuple[str, str], str] = field(default_factory=dict)  # (check, resource) -> where commands leave it

@@ -12,12 +12,12 @@ import pytest
 
 from tests.simulation import run as runs
 from tests.simulation import table
-from tests.simulation.agenda import HOUR, MINUTE, moment
+from tests.simulation.agenda import DAY, HOUR, MINUTE, moment
 from tests.simulation.faults import Died, InjectedError
 from tests.simulation.network import FaultyEc2
 from tests.simulation.plot import HOME, OTHER_ACCOUNT, Command
 from tests.simulation.run import Run
-from tests.simulation.stories import paths
+from tests.simulation.stories import load, paths
 from tests.simulation.stories.hub import Hub
 from tests.simulation.test_regressions import Scripted, breaches, mails, stage
 from vpcmend.blueprint.parts import Function
@@ -290,3 +290,24 @@ def test_checks_that_are_turned_off_and_on_start_afresh_and_find_what_still_stan
     run.play()
     assert while_off and not [pk for pk in while_off if pk.startswith((SAVED, INVENTORY))]
     assert statuses(run) == ["open", "resolved", "open"]
+
+
+def test_a_break_from_before_a_baseline_that_could_not_list_subnets_is_found_by_another():
+    def story(plot, place):
+        load.failing_reads(plot, place)
+        paths.lost_path(plot, place)
+
+    assert breaches(stage(story, "failing listing", start=-2 * DAY)) == []
+
+
+def test_a_loss_does_not_wait_for_its_authors_later_one():
+    def story(plot, place):
+        hub = Hub(plot, place, spokes=3)
+        broken = paths.route_deleted(hub, hub.spokes[0])
+        plot.expect("path-lost", place, broken.resource, "high")
+        for number in (1, 2):
+            plot.time += 4 * MINUTE
+            hub.route(hub.builder, hub.spokes[1], "CreateRoute", f"172.16.{number}.0/24", transitGatewayId=hub.gateway)
+        paths.propagation_disabled(hub, hub.spokes[2])
+
+    assert breaches(stage(story)) == []

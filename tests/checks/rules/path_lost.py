@@ -83,6 +83,7 @@ ATTACHED_AND_PEERED = network(*HUB, *PEERED)
 HALF_MOVED = (table(1, (ROUTED, "tgw-1")), table(2))
 BAD_NAT = (NatGateway(id="nat-2", vpc="vpc-1", subnet="subnet-1", address="10.1.1.5"), table(1, (ANYWHERE, "nat-2")))
 ELASTIC = {"10.1.1.4": "34.0.0.4"}
+NO_DATABASE = Rule(outbound=False, protocol="6", ports=(5432, 5432), peer=ROUTED, allows=False, number=50)
 PARTNER = "52.10.0.0/24"
 MANY = network(*(part for number in range(1, 61) for part in spoke(number)), transit_table(*range(1, 61)))
 
@@ -137,12 +138,18 @@ def database(to="10.2.2.10"):
     return network(*HUB, *filters()).declaring([{"from": "vpc-1", "to": to, "protocol": "tcp", "port": 5432}])
 
 
+def acl_of(number, *first_rules):
+    lax = filters()[1]
+    subnets = (f"subnet-{number}", f"subnet-{number}2")
+    return replace(lax, id=f"acl-{number}", vpc=f"vpc-{number}", subnets=subnets, rules=(*first_rules, *lax.rules))
+
+
 def everyone_on_a_port():
     """160 VPCs, whose network ACLs allow everything."""
-    numbers = range(1, 161)
-    lax = (replace(filters()[1], id=f"acl-{n}", vpc=f"vpc-{n}", subnets=(f"subnet-{n}",)) for n in numbers)
-    spokes = network(*(part for number in numbers for part in spoke(number)), transit_table(*numbers), *lax)
-    return spokes.declaring([{"from": ROUTED, "to": ROUTED, "protocol": "tcp", "port": 5432}])
+    numbers = range(91, 251)
+    spokes = (part for number in numbers for part in (*spoke(number), acl_of(number)))
+    rule = {"from": ROUTED, "to": ROUTED, "protocol": "tcp", "port": 5432}
+    return network(*spokes, subnet(91, 2), transit_table(*numbers)).declaring([rule])
 
 
 def route(scene, call, destination, target=None, by=NETWORK):
@@ -535,6 +542,22 @@ ROWS = [
         "high",
         "enable-transit",
     ),
+    Row(
+        "an attachment gets its table while its subnets are not read yet",
+        network(*(part for part in (*HUB, attachment(1, table="")) if not isinstance(part, VpcAttachment))).then(*HUB),
+        SILENT,
+    ),
+    Row(
+        "or is replaced while they are not",
+        network(*(part for part in HUB if not isinstance(part, VpcAttachment))).then(
+            *spoke(2),
+            replace(attachment(1), id="tgw-attach-a"),
+            SUCCESSOR[1],
+            transit_table(2, static=[(TO_ONE, "tgw-attach-a")]),
+            without=["tgw-attach-1"],
+        ),
+        SILENT,
+    ),
     Row("its place can't be read again", hub.then(table(1), unreadable=(HERE,)), SILENT),
     Row("and then can be", hub.then(table(1), unreadable=(HERE,)).then(), "high"),
     # With no history
@@ -609,7 +632,7 @@ ROWS = [
         evidence={"reason": "not-judged"},
     ),
     Row("a port between 160 VPCs", everyone_on_a_port(), SILENT),
-    Row("one of which denies it", everyone_on_a_port().then(filters(denied=True)[2]), "high", "acl-2"),
+    Row("one of which denies it", everyone_on_a_port().then(acl_of(91, NO_DATABASE)), "high", "acl-91"),
     Row("both ends are outside", hub.declaring([{"from": OFFICE, "to": "internet"}]), "medium"),
     Row("the ends have two IP versions", hub.declaring([{"from": TO_ONE, "to": "2001:db8:2::/56"}]), "medium"),
     Row(

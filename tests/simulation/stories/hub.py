@@ -32,6 +32,7 @@ class Hub:
     def __init__(self, plot: Plot, place: Place, spokes: int = 2) -> None:
         self.plot, self.place, self.gateway = plot, place, plot.id("tgw")
         self.builder, self.other = plot.callers(2)
+        plot.hub_changers.append(self.other.role)
         self.spokes: list[Spoke] = []
         with plot.earlier(DAY):
             self.table = self.new_table()
@@ -101,7 +102,10 @@ class Hub:
         effects[spoke.place, spoke.table] = {f"gone:{self.gateway}": True}
         request = {"TransitGatewayAttachmentId": spoke.attachment}
         response = {"transitGatewayVpcAttachment": {"transitGatewayId": self.gateway, "vpcId": spoke.vpc}}
-        self.plot.call(spoke.place, caller, "DeleteTransitGatewayVpcAttachment", request, response, effects=effects)
+        call = "DeleteTransitGatewayVpcAttachment"
+        self.plot.detachments[spoke.table] = self.plot.call(
+            spoke.place, caller, call, request, response, effects=effects
+        )
 
     def use_subnets(self, caller: Caller, spoke: Spoke, subnets: list[str]) -> None:
         request, effects = {"TransitGatewayAttachmentId": spoke.attachment}, self._on_attachment(spoke, subnets=subnets)

@@ -170,7 +170,7 @@ def teardown_by_its_maker(plot: Plot, place: Place) -> str:
     events = [hub.associate(hub.builder, spoke, hub.table, on=False)]
     plot.pause(most=20)
     events.append(hub.propagate(hub.builder, spoke, hub.table, on=False))
-    plot.teardowns[spoke.attachment] = events
+    plot.teardowns |= dict.fromkeys((spoke.attachment, hub.table), events)  # Either may be seen first.
     if (then := plot.pick("left", "left", "finished late")) == "left":
         plot.expect("path-lost", place, spoke.attachment, "medium")
     else:

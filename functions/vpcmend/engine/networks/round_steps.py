@@ -153,6 +153,7 @@ class RoundSteps:
             records=past.records_since(state, lambda _: ctx.store, records_since),
             intent=ctx.config.intent if can_judge_rules else None,
             quiet_period=ctx.config.quiet_period,
+            settling_time=quiet_time(ctx),
             unreadable={place for place in state.places if heads[place].unread},
         )
 

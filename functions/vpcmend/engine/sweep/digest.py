@@ -36,6 +36,7 @@ def conclude(ctx: Deployed, scope: Scope, run_id: str) -> None:
     ended = all_begun and all(job.finished and job.finished + INDEX_LAG <= now for job in jobs)
     if ended and not run.finished and now < run.deadline and jobs and not run.resources:
         ended = compare_networks(ctx, scope, jobs=jobs)  # Only now has each place its inventory.
+        now = ctx.now()
     if not ended and now < run.deadline + POLL:
         ctx.store.swap(key, stored, replace(run, lease=None, due=now + POLL))
         return

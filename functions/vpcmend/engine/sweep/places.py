@@ -30,7 +30,7 @@ def readable_checks(ctx: Context, job: Job) -> set[str]:
     return {
         check.name
         for check in ctx.watch.checks
-        if not any(kind.READ[0] in job.problems for kind in reads_of(check) if kind.KIND)
+        if not any(kind.READ[0] in job.problems for kind in reads_of(check) if kind.KIND or check.reports_comparison)
     }
 
 

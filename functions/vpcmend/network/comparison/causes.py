@@ -12,11 +12,12 @@ from vpcmend.model.subject import Place, prefix_of
 from vpcmend.network.comparison.compare import Comparison
 from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.differences import Difference
-from vpcmend.network.comparison.flows import Certainty
+from vpcmend.network.comparison.flows import Certainty, Flows
 from vpcmend.network.comparison.harmless import harmless, rerouted
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.state import NetworkState
 from vpcmend.network.entries import settings_of
+from vpcmend.network.hops import Problem, Trace
 
 # If more people break one network at once, that is one incident, and it gets one finding, which names them.
 MAX_AUTHORS = 5
@@ -62,6 +63,8 @@ def causes_of_loss(comparison: Comparison, lost: Paths, declared: Paths, records
     # Beyond what can be read, only a change along the way shows that anything was lost.
     if presumed := lost - comparison.before.paths(Certainty.SEEN):
         lost -= presumed - comparison.through(found)
+        taken = comparison.through([one for one in found if one.decides_a_hop], old_ways_only=True)
+        lost -= (presumed & _partly_read(comparison.before)) - taken
 
     teardowns = []
     if teardown := list(_teardown(comparison.after.state, comparison.differences, found, records)):
@@ -71,6 +74,16 @@ def causes_of_loss(comparison: Comparison, lost: Paths, declared: Paths, records
         found = attributed(comparison, lost, records)
     losses = (cause._replace(reason=Reason.LOST) for cause in by_author(comparison, lost, found, records))
     return [cause for cause in (*losses, *teardowns) if cause.paths]
+
+
+def _partly_read(flows: Flows) -> Paths:
+    """Returns the pairs whose way ends where a read had failed. What a later read shows beyond that is not new."""
+    places = set(flows.state.places)
+
+    def was_not_read(step: Trace) -> bool:
+        return step.stop is not None and step.stop.problem is Problem.UNREADABLE and step.stop.place in places
+
+    return flows.passing(was_not_read).either
 
 
 def causes_of_doubt(comparison: Comparison, known: Paths, records: Records) -> list[Cause]:
@@ -165,8 +178,7 @@ def _link_of(difference: Difference) -> str:
         link = entry.holder
     else:
         link = entry.name if entry.kind is Setting.PROPAGATION else difference.was or ""
-    is_entry = entry.setting == ASSOCIATION or entry.kind in (Setting.ROUTE, Setting.PROPAGATION)
-    return link if is_entry and prefix_of(link) in ("tgw-attach", "pcx") else ""
+    return link if difference.decides_a_hop and prefix_of(link) in ("tgw-attach", "pcx") else ""
 
 
 def _links_in_use(state: NetworkState) -> set[str]:

@@ -70,6 +70,11 @@ class Difference:
         return self.entry.setting == EXISTS
 
     @property
+    def decides_a_hop(self) -> bool:
+        """Whether it is in a route, an association or a propagation."""
+        return self.entry.setting == ASSOCIATION or self.entry.kind in (Setting.ROUTE, Setting.PROPAGATION)
+
+    @property
     def is_withdrawal(self) -> bool:
         return self.entry.setting.startswith(LEARNED)
 
@@ -185,7 +190,7 @@ class DifferenceIndex:
             holder, setting = difference.key
             if difference.is_withdrawal:
                 self._by_key[holder, Setting.PROPAGATION.key(difference.was or "")].append(difference)
-            elif prefix_of(holder) in ("rtb", "tgw-rtb", "tgw-attach") and _is_named_by_hops(difference):
+            elif prefix_of(holder) in ("rtb", "tgw-rtb", "tgw-attach") and difference.decides_a_hop:
                 self._by_key[holder, setting].append(difference)
             else:
                 self._by_holder[holder].append(difference)
@@ -212,10 +217,6 @@ class DifferenceIndex:
             if any(table and subnet.id not in table.associated_ids for table in tables):
                 found += main
         return found
-
-
-def _is_named_by_hops(difference: Difference) -> bool:
-    return difference.entry.setting == ASSOCIATION or difference.entry.kind in (Setting.ROUTE, Setting.PROPAGATION)
 
 
 def _covers(difference: Difference, step: Trace) -> bool:

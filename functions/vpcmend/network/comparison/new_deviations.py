@@ -1,6 +1,7 @@
 """Making a deviation of a cause, and finding the resource whose finding it will be."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from vpcmend.model.subject import Subject
 from vpcmend.network.comparison.causes import Cause
@@ -26,7 +27,6 @@ def new_standing(comparison: Comparison, reason: Reason, cause: Cause, this: Rou
         if seen:  # A way that leaves what can be read might have led to any subnet, and those would swell the count.
             paths = seen | paths.touching(comparison.sites.outside)
     subject, resource, discriminator = _anchor(cause)
-    times = [difference.call.time for difference in cause.differences if difference.call]
     is_opening = reason in (Reason.OPENED, Reason.BYPASSED)
     deviation = Deviation(
         check=OPENED_CHECK if is_opening else LOST_CHECK,
@@ -34,7 +34,7 @@ def new_standing(comparison: Comparison, reason: Reason, cause: Cause, this: Rou
         discriminator=f"{reason} {discriminator}" if is_opening else discriminator,
         resource=resource,
         reason=reason,
-        since=max(times, default=this.now),
+        since=_since(comparison, cause, this),
         differences=tuple(outstanding(comparison.after.state, cause.differences)),
         links=links_of(comparison.before, paths) if reason.is_loss else (),
         beyond=ways_out(comparison.after if is_opening else comparison.before, paths),
@@ -44,6 +44,17 @@ def new_standing(comparison: Comparison, reason: Reason, cause: Cause, this: Rou
         was_rerouted=reason.is_loss and bool(paths & rerouted(comparison.after, comparison.differences)),
     )
     return Standing(deviation, paths, paths)
+
+
+def _since(comparison: Comparison, cause: Cause, this: Round) -> datetime:
+    """Returns the time of a cause's last call. Paths that older calls alone have changed don't wait for newer ones."""
+    times = {difference: difference.call.time for difference in cause.differences if difference.call}
+    settled = {difference: time for difference, time in times.items() if time + this.settling_time <= this.now}
+    if 0 < len(settled) < len(times):
+        recent = [difference for difference in cause.differences if difference not in settled]
+        if cause.paths - comparison.through(recent):
+            return max(settled.values())
+    return max(times.values(), default=this.now)
 
 
 def _opened_by(comparison: Comparison, cause: Cause) -> SavedPaths:

@@ -18,6 +18,7 @@ class Round:
     records: Records
     intent: Intent | None = None  # None leaves the rules' deviations as they are
     quiet_period: timedelta = timedelta(days=7)  # after which an opened path is no longer news
+    settling_time: timedelta = timedelta(0)  # for which a change has to stand before it is reported
     unreadable: Collection[Place] = ()  # whose state may be out of date, since it could not be read again
     # The earlier state is worked out from records. It has everything that was built since, so what opened is no news.
     is_from_records: bool = False
