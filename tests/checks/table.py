@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from tests.checks.builder import Scene
-from vpcmend.model.verdict import LookAgain, Report
+from vpcmend.model.verdict import LookAgain, Poll, Report
 
 SILENT = ""
 
@@ -33,7 +33,8 @@ def outcome(check, row):
     said = row.scene.verdict(check)
     reports = [each for each in said if isinstance(each, Report)]
     wording = wording_of(reports)
-    waits = [each.at - row.scene.now for each in said if isinstance(each, LookAgain) and each.at > row.scene.now]
+    now = row.scene.now
+    waits = [each.at - now for each in said if isinstance(each, LookAgain | Poll) and each.at > now]
     soonest, evidence = min(waits, default=None), reports[0].evidence if reports else {}
     return row._replace(
         reports=" ".join(map(_brief, reports)),

@@ -1,4 +1,4 @@
-"""boto3 clients for any managed account and Region, and what their refusals mean."""
+"""botocore clients for any managed account and Region, and what their refusals mean."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -107,6 +107,14 @@ class LookAgain:
 
 
 @frozen
+class Poll:
+    """Asks the engine to describe the subject regularly from that time on, and to run the check once it changes."""
+
+    at: datetime
+    every: timedelta
+
+
+@frozen
 class Wake:
     """Another subject's verdict may have changed with this one's."""
 
@@ -135,5 +143,5 @@ class TakeBack:
     values: Mapping[str, str | None]  # what that person wants the fix's settings to be
 
 
-Conclusion = Report | LookAgain | Wake | Undecided | Over | TakeBack
+Conclusion = Report | LookAgain | Poll | Wake | Undecided | Over | TakeBack
 Verdict = Iterator[Conclusion]

@@ -47,7 +47,7 @@ def check(case: Case[Options]) -> Verdict:
             yield Wake(Subject(side.place, Kind.PEERING, peering.id))
 
     if peering.state in WAITING:
-        yield LookAgain(waiting.next_look(case, peering))
+        yield from waiting.next_looks(case, peering)
         return
 
     for side in own_sides(case, peering):
@@ -94,6 +94,7 @@ def _hold_or_fix(case: Case[Options], peering: Peering, side: Side) -> tuple[Rep
     finding = messages.OptionOff(case, peering, side, hosts)
     if case.distrusts(peering.other(side).place.account):
         return finding.untrusted_peer(), None
+    routes.tables_of(case, side)  # They are needed further on. Asked for now, they share a call with the peer's.
     if routes.describe_diversion(hosts.network.model, peering, side):
         return finding.routed_elsewhere(), RECHECK
 

@@ -8,32 +8,33 @@ from vpcmend.model.case import Case
 from vpcmend.model.resources import Peering
 from vpcmend.model.settings import STATE
 from vpcmend.model.subject import Kind, Subject
+from vpcmend.model.verdict import LookAgain, Poll, Verdict
 
 USUALLY_ACTIVE_WITHIN = timedelta(minutes=2)  # of its acceptance
 OFTEN_ACCEPTED_WITHIN = timedelta(minutes=10)  # of its request
 WHILE_PROVISIONING = timedelta(seconds=4)
-SHORTEST_PAUSE = timedelta(seconds=15)
-# Under a minute, so that a delayed message brings the look. The next tick would just miss it, and double the pause.
-ABOUT_A_MINUTE = timedelta(seconds=55)
+FIRST_PAUSE = timedelta(seconds=20)
+EARLY_PAUSE = timedelta(minutes=1)
 LATER_PAUSE = timedelta(minutes=3)
 FIRST_LOOK_FOR_A_LOST_EVENT = timedelta(minutes=2)
 LONGEST_PAUSE = timedelta(minutes=15)
 
 
-def next_look(case: Case[Options], peering: Peering) -> datetime:
+def next_looks(case: Case[Options], peering: Peering) -> Verdict:
     """When to look again: soon once it is accepted, and otherwise less often the longer it waits."""
     accepted = _accepted_at(case, peering)
-    waited = case.now - (accepted or case.state.since)
+    since = accepted or case.state.since
+    waited = case.now - since
     if accepted and waited < USUALLY_ACTIVE_WITHIN:
-        pause = WHILE_PROVISIONING
+        yield LookAgain(case.now + WHILE_PROVISIONING)
     elif not accepted and case.scope.watches(peering.accepter.place):
         # The Accept record wakes the accepter's subject, which wakes this one. A look only covers a lost event.
-        pause = min(max(waited, FIRST_LOOK_FOR_A_LOST_EVENT), LONGEST_PAUSE)
+        yield LookAgain(case.now + min(max(waited, FIRST_LOOK_FOR_A_LOST_EVENT), LONGEST_PAUSE))
     elif waited < OFTEN_ACCEPTED_WITHIN:
-        pause = min(max(waited, SHORTEST_PAUSE), ABOUT_A_MINUTE)
+        yield Poll(case.now + FIRST_PAUSE, every=EARLY_PAUSE)
+        yield LookAgain(since + OFTEN_ACCEPTED_WITHIN)
     else:
-        pause = LATER_PAUSE
-    return case.now + pause
+        yield Poll(case.now + LATER_PAUSE, every=LATER_PAUSE)
 
 
 def _accepted_at(case: Case[Options], peering: Peering) -> datetime | None:

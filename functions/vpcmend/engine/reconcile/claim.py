@@ -15,6 +15,7 @@ from vpcmend.engine.store.items import Job, PlaceState, SubjectStatus
 from vpcmend.engine.store.keys import status_key
 from vpcmend.engine.store.lease import Lease, is_held
 from vpcmend.engine.store.repository import Contents
+from vpcmend.engine.store.single_items import Stored
 from vpcmend.engine.work_failures import report_work_failures
 from vpcmend.model.durations import backoff
 from vpcmend.model.finding import Status
@@ -46,6 +47,12 @@ class Suspect(NamedTuple):
     deaths: int
 
 
+class Polled(NamedTuple):
+    """The subject needs a reconcile only if its resource has changed."""
+
+    status: Stored[SubjectStatus]
+
+
 class Trigger(Enum):
     """Why a subject is in a batch, which decides whether it needs a reconcile."""
 
@@ -61,19 +68,22 @@ class Skipped(Enum):
 
 def claim(
     ctx: Context, subject: Subject, place: PlaceState | None, job: Job | None, trigger: Trigger, alone: bool
-) -> Claim | Suspect | Skipped:
+) -> Claim | Suspect | Polled | Skipped:
     """Load the subject and take its lease, or say why it can't be reconciled in this batch."""
     now, key = ctx.now(), status_key(subject)
     since = None if job and job.policy.whole_journal else now - ctx.watch.windows[subject.kind]
     contents = ctx.store.load(subject, since, most=MAX_READ if isinstance(ctx, Deployed) else None)
     status = contents.status.value if contents.status else SubjectStatus()
-    if not is_due(status.due_at, now) and not _needs_reconcile(trigger, contents):
-        return Skipped.NOT_NOW
+    if not _needs_reconcile(trigger, contents):
+        if not is_due(status.due_at, now):
+            return Skipped.NOT_NOW
+        if contents.status and not is_due(replace(status, poll=None).due_at, now):
+            return Polled(contents.status)
     if is_held(status.lease, now) or is_held(status.not_before, now):
         mark_due(ctx, subject)
         return Skipped.NOT_NOW
 
-    status = replace(status, due=None, wake_requested=False, not_before=None)
+    status = replace(status, due=None, poll=None, wake_requested=False, not_before=None)
     just_died = status.lease is not None  # A lease runs out only if its holder has died.
     if just_died:
         status = replace(status, deaths=status.deaths + 1)
@@ -162,6 +172,7 @@ def release(ctx: Context, claimed: Claim, state: ReconcileState) -> datetime | N
         replace(
             status,
             due=due,
+            poll=state.followup.poll,
             dormant=dormant,
             failures=0,
             deaths=0,

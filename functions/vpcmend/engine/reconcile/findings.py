@@ -23,7 +23,7 @@ from vpcmend.model.notice import Hub, News
 from vpcmend.model.scope import Scope
 from vpcmend.model.settings import NAME_TAG
 from vpcmend.model.text import command, worded_duration
-from vpcmend.model.verdict import Ending, Held, LookAgain, Over, Proposal, Report, Wake
+from vpcmend.model.verdict import Ending, Held, LookAgain, Over, Poll, Proposal, Report, Wake
 
 MAX_OWNERS = 10
 FOR_THE_DEPLOYMENT = (RESOLVE, "vpcmend doctor", "vpcmend verify")
@@ -45,6 +45,8 @@ def update_findings(
         match conclusion:
             case LookAgain(at):
                 followup |= Followup(at)
+            case Poll():
+                followup |= Followup(poll=conclusion)
             case Wake(other):
                 followup |= Followup(wake=frozenset([other]))
             case Over(discriminator):

@@ -7,7 +7,16 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from vpcmend.engine.context import Context, Deployed, log, reason
-from vpcmend.engine.reconcile.claim import Claim, Skipped, Suspect, Trigger, claim, release, requeue_after_failure
+from vpcmend.engine.reconcile.claim import (
+    Claim,
+    Polled,
+    Skipped,
+    Suspect,
+    Trigger,
+    claim,
+    release,
+    requeue_after_failure,
+)
 from vpcmend.engine.reconcile.evaluate import Evaluation, Given, evaluate
 from vpcmend.engine.reconcile.findings import update_findings
 from vpcmend.engine.reconcile.live_places import recent_state
@@ -15,6 +24,7 @@ from vpcmend.engine.reconcile.naming import NameFinder
 from vpcmend.engine.reconcile.news import left_to_digest, queue_notifications
 from vpcmend.engine.reconcile.observations import journal_observations
 from vpcmend.engine.reconcile.outbox import send_notifications
+from vpcmend.engine.reconcile.polling import changed_since_last_seen
 from vpcmend.engine.reconcile.reads import BatchReader, refused_reads, with_answers
 from vpcmend.engine.reconcile.remediate.plan import Judgement, read_back_fixes, remediate
 from vpcmend.engine.reconcile.state import ReconcileState
@@ -25,6 +35,7 @@ from vpcmend.engine.schedule import mark_due, send_wakeups
 from vpcmend.engine.store.finding_writer import FindingWriter
 from vpcmend.engine.store.items import Job, PlaceState, SubjectStatus
 from vpcmend.engine.store.keys import place_key, status_key
+from vpcmend.engine.store.single_items import Stored
 from vpcmend.model.resources import Vpn
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Kind, Place, Subject
@@ -75,6 +86,7 @@ class Reconciler:
         self._ctx, self._scope, self._job, self._hops = ctx, scope, job, hops
         self._places = dict(places or {})  # The caller may have read some already.
         self._suspects: dict[Subject, Suspect] = {}
+        self._polled: dict[Subject, Stored[SubjectStatus]] = {}
         self._released: dict[Subject, Released] = {}  # in the pass that is under way
         self._outcome = Outcome(set(), {}, {})
 
@@ -140,6 +152,9 @@ class Reconciler:
         batch |= dict.fromkeys(echoes, Trigger.ECHO)
         batch |= dict.fromkeys(subjects, Trigger.NEWS)
         self._run_passes({subject: trigger for subject, trigger in batch.items() if subject.kind is not Kind.ROUTING})
+        if self._polled and self._ctx.has_time(TIME_FOR_A_PASS):  # if not, they stay due
+            changed = changed_since_last_seen(self._ctx, self._scope, self._polled)
+            self._run_passes(dict.fromkeys(changed, Trigger.NEWS))
         for subject in sorted(self._suspects, key=lambda subject: self._suspects[subject].deaths):
             if self._ctx.has_time(TIME_FOR_A_PASS):  # if not, it stays due
                 self._run_passes({subject: Trigger.NEWS}, alone=subject)
@@ -169,6 +184,8 @@ class Reconciler:
                         claims[subject] = claimed
                     case Suspect() as suspect:
                         self._suspects[subject] = suspect
+                    case Polled(status):
+                        self._polled[subject] = status
                     case Skipped.COMPACTING:
                         self._released[subject] = Released(self._ctx.now(), [])
             except Exception as error:  # noqa: BLE001
@@ -218,7 +235,7 @@ class Reconciler:
         state = state.asking_for(refused_reads(ctx, self._scope, state, evaluation.asked, reader))
         wakes = plan_wakes(ctx, self._scope, state)
         ctx.store.append((account, refusal) for refusal in state.followup.refusals)
-        woken = worth_waking(ctx, state, wakes)
+        state, woken = worth_waking(ctx, state, wakes)
         for other in woken:
             mark_due(ctx, other)
         status = replace(with_answers(state, evaluation.asked, reader), woken_about=wakes.about)

@@ -12,6 +12,7 @@ from vpcmend.model.owners import Owner
 from vpcmend.model.resources import Resource
 from vpcmend.model.subject import Subject
 from vpcmend.model.tally import Tally
+from vpcmend.model.verdict import Poll
 
 
 class Followup(NamedTuple):
@@ -21,14 +22,17 @@ class Followup(NamedTuple):
     wake: frozenset[Subject] = frozenset()
     refusals: tuple[Access, ...] = ()  # calls that AWS denied, for the `deployment-health` check
     needs_sweep: bool = False  # there is more history to read than a live worker has time for
+    poll: Poll | None = None
 
     def __or__(self, other: "Followup") -> "Followup":
         times = [time for time in (self.requeue_at, other.requeue_at) if time]
+        polls = [poll for poll in (self.poll, other.poll) if poll]
         return Followup(
             min(times, default=None),
             self.wake | other.wake,
             self.refusals + other.refusals,
             self.needs_sweep or other.needs_sweep,
+            min(polls, key=lambda poll: poll.at, default=None),
         )
 
 

@@ -8,7 +8,7 @@ from vpcmend.engine.reconcile.state import ReconcileState
 from vpcmend.model.codec import fingerprint
 from vpcmend.model.journal import Link
 from vpcmend.model.scope import Scope
-from vpcmend.model.subject import Subject
+from vpcmend.model.subject import Kind, Subject
 from vpcmend.model.text import stamp
 
 MAX_LINKS = 2  # of one resource: for its create and its delete
@@ -66,17 +66,24 @@ def _links(ctx: Context, state: ReconcileState) -> list[tuple[Subject, Link]]:
     return [(identity, Link(call.time, subject.key)) for call in calls if call]
 
 
-def worth_waking(ctx: Context, state: ReconcileState, wakes: Wakes) -> list[Subject]:
+def worth_waking(ctx: Context, state: ReconcileState, wakes: Wakes) -> tuple[ReconcileState, list[Subject]]:
     """The subjects to wake, less an identity that has only ever had this resource and so has nothing to compare.
 
     Call it once the links are written. Of two resources that are linked at the same time, one then sees the other.
     """
-    subject, identity = state.subject, state.status.identity
-    own = identity.at(subject.place) if identity else None
+    subject, status = state.subject, state.status
+    own = status.identity.at(subject.place) if status.identity else None
     if not own or own not in wakes.subjects or own in state.followup.wake or ctx.watch.listens.get(own.kind):
-        return wakes.subjects
-    contents = ctx.store.load(own, most=MAX_LINKS + 1)
-    only_this_one = all(isinstance(entry, Link) and entry.resource == subject.key for entry in contents.entries)
-    if contents.complete and only_this_one and not contents.status:
-        return [other for other in wakes.subjects if other != own]
-    return wakes.subjects
+        return state, wakes.subjects
+    # A pair of VPCs is judged by its peerings' creates and deletes. So only a new link is a reason to ask again.
+    is_known_to_be_alone = own.kind is Kind.VPC_PAIR and bool(status.linked) and status.alone_with == status.linked
+    if not is_known_to_be_alone and not _holds_only(ctx, own, subject):
+        return state, wakes.subjects
+    state = replace(state, status=replace(status, alone_with=status.linked))
+    return state, [other for other in wakes.subjects if other != own]
+
+
+def _holds_only(ctx: Context, identity: Subject, resource: Subject) -> bool:
+    contents = ctx.store.load(identity, most=MAX_LINKS + 1)
+    only_this_one = all(isinstance(entry, Link) and entry.resource == resource.key for entry in contents.entries)
+    return contents.complete and only_this_one and not contents.status

@@ -22,6 +22,7 @@ from vpcmend.model.ports import LookupKey
 from vpcmend.model.resources import Query
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Identity, Place, Subject
+from vpcmend.model.verdict import Poll
 
 
 @frozen(kw_only=True)
@@ -29,6 +30,7 @@ class SubjectStatus:
     """A subject's lease, its due time and its last known state."""
 
     due: datetime | None = None
+    poll: Poll | None = None  # Before it is due, its resource is described to see whether that has changed.
     lease: datetime | None = None
     # Someone asked for another reconcile while the lease was held.
     wake_requested: bool = field(default=False, metadata=stored_as("poked"))
@@ -55,11 +57,13 @@ class SubjectStatus:
     fingerprint: str = ""
     woken_about: str = field(default="", metadata=stored_as("woke"))  # a hash of what it last woke other subjects for
     linked: str = ""  # a hash of the links that it has written to its identity's journal
+    alone_with: str = ""  # what `linked` was when that journal was last seen to hold no other resource
     dormant: bool = False  # the resource is gone and nothing is open, so sweeps skip it and its items expire
 
     @property
     def due_at(self) -> datetime | None:
-        return self.lease or self.not_before or self.due
+        times = (self.due, self.poll.at if self.poll else None)
+        return self.lease or self.not_before or min(filter(None, times), default=None)
 
 
 @frozen

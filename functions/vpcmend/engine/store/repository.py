@@ -27,7 +27,7 @@ from vpcmend.model.codec import encode
 from vpcmend.model.journal import Entry, Journal
 from vpcmend.model.owners import Owner
 from vpcmend.model.subject import Kind, Place, Subject
-from vpcmend.model.table import Item, Table
+from vpcmend.model.table import Address, Item, Table
 from vpcmend.model.tally import Tally
 from vpcmend.model.text import stamp
 
@@ -52,6 +52,12 @@ class Contents(NamedTuple):
     def lasting(self) -> list[Item]:
         """The entries that expire only once the subject is dormant."""
         return [item for item, _ in self.entry_items if item.sk.startswith(keys.LASTING)]
+
+
+def _address(subject: Subject, change: Change) -> Address:
+    if subject.kind is Kind.ROUTING:
+        return keys.changes_partition(subject.place), keys.entry_name(change)
+    return str(subject), keys.entry_key(subject, change)
 
 
 class Store(SingleItems):
@@ -85,10 +91,16 @@ class Store(SingleItems):
         items = self.table.read(keys.changes_partition(place), stamp(since))
         return Journal(value_of(Change, item) for item in items if not self._has_expired(item)).changes
 
-    def has(self, subject: Subject, entry: Entry) -> bool:
-        if subject.kind is Kind.ROUTING:
-            return self.table.get(keys.changes_partition(subject.place), keys.entry_name(entry)) is not None
-        return self.table.get(str(subject), keys.entry_key(subject, entry)) is not None
+    def not_yet_journaled(self, entries: Sequence[tuple[Subject, Change]]) -> list[tuple[Subject, Change]]:
+        """Those of the entries that the table lacks. The entries of one journal share a read."""
+        addresses = [_address(subject, change) for subject, change in entries]
+        ranges: dict[tuple[str, str], list[str]] = {}
+        for pk, sk in addresses:
+            ranges.setdefault((pk, sk[:2]), []).append(sk)  # Lasting entries are kept apart from the others.
+        stored: set[Address] = set()
+        for (pk, _), wanted in ranges.items():
+            stored.update(item.address for item in self.table.read(pk, min(wanted), end=max(wanted)))
+        return [entry for entry, address in zip(entries, addresses, strict=True) if address not in stored]
 
     def load(self, subject: Subject, since: datetime | None = None, most: int | None = None) -> Contents:
         """Its status, its findings, its lasting entries, and its other entries from `since` on."""

@@ -119,7 +119,7 @@ def _journal(ctx: Online, job: Job, records: Iterable[Mapping[str, Any]], marked
         if subject.place == job.place and (not job.resources or {change.resource, subject.key} & {*job.resources})
     ]
     if job.policy.expects_known_records:
-        entries = [(subject, change) for subject, change in entries if not ctx.store.has(subject, change)]
+        entries = ctx.store.not_yet_journaled(entries)
         ctx.store.append(
             (job.place.account_subject, missed) for missed in _missed_calls(ctx, [change for _, change in entries])
         )
