@@ -69,6 +69,8 @@ class Recorder:
             shared = {id(call) for call in invocation.comparing if is_once_a_round(call)}
             for call in invocation.calls:
                 usage[f"{call.service}:{call.action}"] += 1
+                if call.action in ("Publish", "PublishBatch"):  # SNS bills each message of a batch.
+                    usage["published"] += len(call.params.get("PublishBatchRequestEntries", [call]))
                 read, written = self._units.read, self._units.written
                 if call.service == "dynamodb":
                     self._units.count(call)

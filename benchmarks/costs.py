@@ -37,7 +37,7 @@ TICK_BASE_MB, TICK_KB_A_FINDING = 50, 7
 
 def month(org: Organization) -> dict[str, float]:
     hour = org.hour
-    invocations, published = hour["tick invocations"] + hour["queue invocations"], hour["sns:Publish"]
+    invocations, published = hour["tick invocations"] + hour["queue invocations"], hour["published"]
     logged_gb = (hour["bytes logged"] + invocations * LAMBDAS_OWN_LOG_BYTES) / 2**30
     months_kept = DEFAULTS.deployment.log_retention_days / 30
     return {

@@ -110,8 +110,8 @@ class Proof:
             case "sqs":
                 yield action.removesuffix("Batch"), f"arn:aws:sqs:{here}:{params['QueueUrl'].rpartition('/')[2]}"
             case "sns":
-                yield action, params["TopicArn"]
-                if call.action == "Publish":
+                yield action.removesuffix("Batch"), params["TopicArn"]
+                if call.action in ("Publish", "PublishBatch"):
                     key = self.hub.named("SNS::Topic")[params["TopicArn"].rpartition(":")[2]]["KmsMasterKeyId"]
                     yield from (("kms:GenerateDataKey", key), ("kms:Decrypt", key))
             case "sts":

@@ -39,6 +39,11 @@ class Topics:
         values = {name: value["StringValue"] for name, value in attributes.items()}
         self.published.append(Published(self._clock.now(), channel, subject, body, values))
 
+    def publish_together(self, channel, messages):
+        for message in messages:
+            self.publish(channel, *message)
+        return {}
+
     def subscriptions(self, channel):
         return [("network@example.com", True)]
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import MISSING, fields, replace
+from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -40,7 +41,7 @@ def test_the_calls_for_a_peering_that_is_made_and_fixed_on_both_sides(box):
     box.run(seconds=30)
 
     assert len(fixes(box)) == 2
-    assert 0 < calls_of_the_queue(box).total() <= 41
+    assert 0 < calls_of_the_queue(box).total() <= 37
 
 
 def test_a_wait_for_a_watched_accepter_takes_few_looks(rig):
@@ -69,6 +70,53 @@ def test_a_wait_for_a_stranger_takes_a_look_a_minute(rig, minutes):
     assert calls_of_the_queue(rig)["DescribeVpcPeeringConnections"] <= 4 + minutes
     stranger.accept(peering)
     rig.pass_minutes(2)
+    assert len(fixes(rig)) == 1
+
+
+def test_the_calls_for_ten_minutes_of_waiting_for_a_stranger(rig):
+    person, stranger = rig.deploy().person(), rig.person(account=OTHER)
+    vpcs = person.vpc("10.1.0.0/16"), stranger.vpc("10.2.0.0/16")
+    rig.cloud.calls.clear()
+    person.request_peering(*vpcs, stranger)
+    rig.pass_minutes(10)
+
+    wakeups = [call for call in rig.cloud.calls if call.action == "SendMessage" and "tick" in call.principal]
+    assert calls_of_the_queue(rig).total() + len(wakeups) <= 50
+
+
+def waiting_for_a_stranger(rig, count=1):
+    person, stranger = rig.deploy().person(), rig.person(account=OTHER)
+    pairs = [(person.vpc("10.1.0.0/16"), stranger.vpc("10.2.0.0/16")) for _ in range(count)]
+    peerings = [person.request_peering(*vpcs, stranger) for vpcs in pairs]
+    rig.pass_minutes(2.5)
+    rig.cloud.calls.clear()
+    return stranger, peerings
+
+
+def test_looks_that_find_nothing_new_write_nothing_and_share_a_describe(rig):
+    waiting_for_a_stranger(rig, count=3)
+    rig.pass_minutes(1)
+
+    assert calls_of_the_queue(rig) == {"Query": 3, "DescribeVpcPeeringConnections": 1}
+
+
+def test_a_look_that_fails_leaves_the_peering_to_be_fixed(rig):
+    stranger, [peering] = waiting_for_a_stranger(rig)
+    stranger.accept(peering)
+    rig.cloud.fail("ec2:DescribeVpcPeeringConnections", "InvalidParameterValue", times=1)
+    rig.pass_minutes(1)
+
+    assert len(fixes(rig)) == 1
+
+
+def test_a_peering_that_a_stranger_accepts_after_a_day_is_still_new(rig):
+    stranger, [peering] = waiting_for_a_stranger(rig)
+    rig.skip(hours=2)
+    rig.clock.advance(timedelta(days=1))
+    rig.pass_minutes(5)
+    stranger.accept(peering)
+    rig.pass_minutes(5)
+
     assert len(fixes(rig)) == 1
 
 
@@ -106,7 +154,7 @@ def test_the_calls_for_one_event_that_a_warm_worker_fixes(rig):
         "PutItem": 1,  # the lease
         "DescribeVpcPeeringConnections": 2,
         "DescribeVpcs": 1,
-        "DescribeRouteTables": 2,
+        "DescribeRouteTables": 1,
         "DescribeNetworkInterfaces": 2,
         "DescribeVpcAttribute": 4,
         "TransactWriteItems": 3,  # the intent, the outbox with the turn to send, and the release
@@ -121,6 +169,26 @@ def test_a_batch_shares_its_read_back(rig):
 
     assert [record.fix_state for record in rig.store.findings()] == ["confirmed"] * 3
     assert calls_of_the_queue(rig)["DescribeVpcPeeringConnections"] == 2
+
+
+def test_a_batch_publishes_for_programs_four_findings_to_a_call(box):
+    only_the_accept_events(box, 6)
+    box.drain()
+
+    batches = [call.params["PublishBatchRequestEntries"] for call in box.cloud.calls if call.action == "PublishBatch"]
+    assert [len(batch) for batch in batches] == [4, 2]
+    assert len({message.json["id"] for message in box.messages.take()}) == 6
+
+
+def test_a_batch_that_sns_refuses_is_published_later_and_people_hear_it_once(box):
+    box.expected_errors.append("publishing to programs failed")
+    only_the_accept_events(box, 2)
+    box.cloud.fail("sns:PublishBatch", "AuthorizationError", times=1)
+    box.drain()
+    assert (len(box.mail.take()), box.messages.take()) == (2, [])
+
+    box.run(minutes=1)
+    assert (box.mail.take(), len(box.messages.take())) == ([], 2)
 
 
 def test_the_echo_of_a_confirmed_fix_is_only_journaled(rig):

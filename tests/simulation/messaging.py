@@ -3,17 +3,18 @@
 import itertools
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from tests.simulation.faults import MAX_DELAY, Faults, Invocation
+from tests.simulation.faults import MAX_DELAY, Faults, InjectedError, Invocation
 from tests.simulation.table import Ledger
 from vpcmend.blueprint.parts import RECEIVES_BEFORE_DEAD_LETTER, VISIBILITY
 from vpcmend.engine.store.keys import FINDING, RUN
 from vpcmend.model.finding import Severity
 from vpcmend.model.notice import Channel
+from vpcmend.model.ports import Publication
 from vpcmend_sandbox.aws.queue import MemoryQueue, Message, Redrive
 
 DIGEST = "digest "
@@ -131,22 +132,39 @@ class FaultyOutlets:
         self._deliveries, self._ledger, self._invocation = deliveries, ledger, invocation
 
     def publish(self, channel: Channel, subject: str, body: str, attributes: Mapping[str, Any]) -> None:
-        mentions, text = _mentions(channel, body, attributes), f"{subject}\n{body}\n{attributes}"
-        copies: list[Delivery] = []
+        self._publish(channel, [Publication(subject, body, attributes)])
+
+    def publish_together(self, channel: Channel, messages: Sequence[Publication]) -> dict[int, Exception]:
+        """SNS can refuse any of the messages of a call that succeeds."""
+        faults, positions = self._invocation.faults, range(len(messages))
+        refused = [position for position in positions if faults.strikes("failed", 10)]
+        try:
+            self._publish(channel, [messages[position] for position in positions if position not in refused])
+        except InjectedError as error:
+            return dict.fromkeys(positions, error)
+        return dict.fromkeys(refused, InjectedError("the message was refused"))
+
+    def _publish(self, channel: Channel, messages: Sequence[Publication]) -> None:
+        mentioned = [_mentions(channel, message.body, message.attributes) for message in messages]
+        latest_copies: list[Delivery] = []
 
         def deliver() -> None:
             now = self._invocation.faults.agenda.time
-            versions = [len(self._ledger.states.get(mention.about, ())) for mention in mentions]
             held_up = now - self._invocation.held_up_until < 0.1  # the two calls from its turn to here take less
-            copies.append(Delivery(channel, now, text, mentions, versions, held_up))
-            self._deliveries.append(copies[-1])
+            latest_copies.clear()
+            for (subject, body, attributes), mentions in zip(messages, mentioned, strict=True):
+                versions = [len(self._ledger.states.get(mention.about, ())) for mention in mentions]
+                text = f"{subject}\n{body}\n{attributes}"
+                latest_copies.append(Delivery(channel, now, text, mentions, versions, held_up))
+            self._deliveries.extend(latest_copies)
 
-        self._invocation.call("topic.publish", (channel.value, mentions), deliver)
-        copies[-1].excused = False  # the only copy whose reply arrived
-        about = mentions[0].about
-        # It is noted in its run, in its finding or, if it came from a batch, in the batch's note of that finding.
-        marks = (RUN,) if about.startswith(DIGEST) else (FINDING + about, *[f"#{about}#"] * channel.is_for_people)
-        self._invocation.unsaved.append((marks, copies[-1].excuse))
+        self._invocation.call("topic.publish", (channel.value, mentioned), deliver)
+        for copy in latest_copies:
+            copy.excused = False  # the only copy whose reply arrived
+            about = copy.mentions[0].about
+            # It is noted in its run, in its finding or, if it came from a batch, in the batch's note of that finding.
+            marks = (RUN,) if about.startswith(DIGEST) else (FINDING + about, *[f"#{about}#"] * channel.is_for_people)
+            self._invocation.unsaved.append((marks, copy.excuse))
 
     def subscriptions(self, channel: Channel) -> list[tuple[str, bool]]:
         return self._invocation.call("topic.subscriptions", "", lambda: [("network@example.com", True)])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from vpcmend.aws.clients import Clients
@@ -10,10 +11,16 @@ from vpcmend.model.config import PagerDuty
 from vpcmend.model.deployment import Deployment
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.notice import Channel, Outlet
+from vpcmend.model.ports import Publication
 
 if TYPE_CHECKING:
     from types_boto3_events.type_defs import PutEventsRequestEntryTypeDef
     from types_boto3_securityhub.type_defs import AwsSecurityFindingTypeDef
+    from types_boto3_sns.type_defs import PublishBatchRequestEntryTypeDef
+
+# SNS's limits for one PublishBatch call
+BATCH_MESSAGES = 10
+BATCH_BYTES = 256 * 1024
 
 
 class Queues:
@@ -34,6 +41,31 @@ class Outlets:
     def publish(self, channel: Outlet, subject: str, body: str, attributes: Mapping[str, Any]) -> None:
         topic = self._deployment.topic(channel)
         self._clients.get("sns").publish(TopicArn=topic, Subject=subject, Message=body, MessageAttributes=attributes)
+
+    def publish_together(self, channel: Outlet, messages: Sequence[Publication]) -> dict[int, Exception]:
+        errors: dict[int, Exception] = {}
+        for batch in _in_batches(messages):
+            try:
+                errors |= self._publish_batch(channel, batch)
+            except Exception as error:  # noqa: BLE001 - the other batches may have been sent, so it is returned
+                errors |= dict.fromkeys(batch, error)
+        return errors
+
+    def _publish_batch(self, channel: Outlet, batch: Mapping[int, Publication]) -> dict[int, Exception]:
+        entries: list[PublishBatchRequestEntryTypeDef] = [
+            {"Id": str(position), "Subject": subject, "Message": body, "MessageAttributes": attributes}
+            for position, (subject, body, attributes) in batch.items()
+        ]
+        topic = self._deployment.topic(channel)
+        reply = self._clients.get("sns").publish_batch(TopicArn=topic, PublishBatchRequestEntries=entries)
+        # The call succeeds even if some of its messages, or all of them, were refused.
+        sent = {int(entry["Id"]) for entry in reply.get("Successful", ())}
+        codes = {int(entry["Id"]): entry["Code"] for entry in reply.get("Failed", ())}
+        return {
+            position: VpcmendError(f"SNS refused the message: {codes.get(position, 'it gave no reason')}")
+            for position in batch
+            if position not in sent
+        }
 
     def page(self, service: PagerDuty, event: Mapping[str, Any]) -> None:
         from vpcmend.aws import pagerduty  # kept out of the cold start
@@ -73,3 +105,17 @@ class Outlets:
                     is_confirmed = subscription["SubscriptionArn"].startswith("arn:")
                     subscribers.append((subscription["Endpoint"], is_confirmed))
         return subscribers
+
+
+def _in_batches(messages: Sequence[Publication]) -> list[dict[int, Publication]]:
+    """Returns the messages, by position, in groups that each fit one PublishBatch call."""
+    batches: list[dict[int, Publication]] = []
+    room = 0
+    for position, message in enumerate(messages):
+        size = len(f"{message.subject}{message.body}{json.dumps(message.attributes)}".encode())
+        if size > room or len(batches[-1]) == BATCH_MESSAGES:
+            batches.append({})
+            room = BATCH_BYTES
+        batches[-1][position] = message
+        room -= size
+    return batches

@@ -1,9 +1,9 @@
 """What the engine needs of the outside. `vpcmend.aws` provides it in a deployment."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from vpcmend.model.config import PagerDuty
 from vpcmend.model.fix import Edit
@@ -52,8 +52,19 @@ class Queues(Protocol):
     def send(self, body: str, *, bulk: bool, delay: int = 0) -> None: ...
 
 
+class Publication(NamedTuple):
+    """One message for a topic."""
+
+    subject: str
+    body: str
+    attributes: Mapping[str, Any]
+
+
 class Outlets(Protocol):
     def publish(self, channel: Outlet, subject: str, body: str, attributes: Mapping[str, Any]) -> None: ...
+
+    def publish_together(self, channel: Outlet, messages: Sequence[Publication]) -> dict[int, Exception]:
+        """Publishes in as few calls as it can. Returns the error of each message that failed, by its position."""
 
     def import_finding(self, asff: Mapping[str, Any]) -> None: ...
 

@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from .identity import account_of_role
 from .wire import Request
 
+ALLOWED_BY = {"sns:PublishBatch": "sns:Publish"}  # A policy that denies the one action denies both calls.
+
 
 @dataclass
 class InjectedFault:
@@ -25,7 +27,8 @@ class InjectedFault:
 
     def covers(self, action: str) -> bool:
         """Whether some caller's next `action` would fail."""
-        return self.times != 0 and fnmatchcase(action, self.action)
+        names = (action, ALLOWED_BY.get(action, action))
+        return self.times != 0 and any(fnmatchcase(name, self.action) for name in names)
 
     def consume(self, request: Request) -> bool:
         """Return whether this call fails. If it does, that uses up one of `times`."""

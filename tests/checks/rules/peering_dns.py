@@ -231,8 +231,8 @@ WAITING_ROWS = [
     Row("pending there for 8 minutes", requested().wait(minutes=8), SILENT, again={"minutes": 8}),
     Row("pending there for a day", requested().wait(days=1), SILENT, again={"minutes": 15}),
     Row("pending in another watched Region", TO_AFAR, SILENT, again={"minutes": 2}),
-    Row("pending, and no event will say when it is accepted", TO_A_STRANGER, SILENT, again={"seconds": 20}),
-    Row("pending so for 9 minutes", TO_A_STRANGER.wait(minutes=9), SILENT, again={"seconds": 20}),
+    Row("pending, and no event will say when it is accepted", TO_A_STRANGER, SILENT, again={"seconds": 15}),
+    Row("pending so for 9 minutes", TO_A_STRANGER.wait(minutes=9), SILENT, again={"seconds": 15}),
     Row("pending so for 20 minutes", TO_A_STRANGER.wait(minutes=20), SILENT, again={"minutes": 3}),
     Row("accepted, but Describe is behind", requested().wait(hours=1).call(ACCEPT), SILENT, again={"seconds": 4}),
     Row("an Accept that failed", requested().call(ACCEPT, error="Denied"), SILENT, again={"minutes": 2}),
@@ -243,7 +243,7 @@ WAITING_ROWS = [
         again={"seconds": 4},
     ),
     Row("provisioning", PROVISIONING, SILENT, again={"seconds": 4}),
-    Row("provisioning for 3 minutes", PROVISIONING.wait(minutes=3), SILENT, again={"seconds": 20}),
+    Row("provisioning for 3 minutes", PROVISIONING.wait(minutes=3), SILENT, again={"seconds": 15}),
 ]
 
 ROWS = [

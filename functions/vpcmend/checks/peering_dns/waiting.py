@@ -13,7 +13,7 @@ from vpcmend.model.verdict import LookAgain, Poll, Verdict
 USUALLY_ACTIVE_WITHIN = timedelta(minutes=2)  # of its acceptance
 OFTEN_ACCEPTED_WITHIN = timedelta(minutes=10)  # of its request
 WHILE_PROVISIONING = timedelta(seconds=4)
-FIRST_PAUSE = timedelta(seconds=20)
+FIRST_PAUSE = timedelta(seconds=15)
 EARLY_PAUSE = timedelta(minutes=1)
 LATER_PAUSE = timedelta(minutes=3)
 FIRST_LOOK_FOR_A_LOST_EVENT = timedelta(minutes=2)

@@ -1,5 +1,6 @@
 """Taking a subject's lease, and handing the subject back with its new status."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import Enum
@@ -30,6 +31,8 @@ LASTING_FAILURES = 6  # in a row, which takes six minutes
 # A worker that dies may have been killed by any subject in its batch, so each is then tried alone, twice.
 DEATHS_TO_QUARANTINE = 3
 FIRST_QUARANTINE = timedelta(minutes=5)
+
+PlaceReader = Callable[[Subject], PlaceState | None]
 
 
 class Claim(NamedTuple):
@@ -67,7 +70,7 @@ class Skipped(Enum):
 
 
 def claim(
-    ctx: Context, subject: Subject, place: PlaceState | None, job: Job | None, trigger: Trigger, alone: bool
+    ctx: Context, subject: Subject, read_place: PlaceReader, job: Job | None, trigger: Trigger, alone: bool
 ) -> Claim | Suspect | Polled | Skipped:
     """Load the subject and take its lease, or say why it can't be reconciled in this batch."""
     now, key = ctx.now(), status_key(subject)
@@ -92,6 +95,7 @@ def claim(
     if just_died and status.deaths >= DEATHS_TO_QUARANTINE:
         _quarantine(ctx, subject, contents, status)
         return Skipped.NOT_NOW
+    place = read_place(subject)  # not before now, since a subject that is passed over has no use for it
     if not (lease := Lease.acquire(ctx.store, key, contents.status, status, now)):
         mark_due(ctx, subject)
         return Skipped.NOT_NOW

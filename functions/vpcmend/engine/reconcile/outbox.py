@@ -3,12 +3,13 @@
 The unsent messages are saved with the finding before any is sent. A crash can therefore repeat one, but not lose it.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from vpcmend.engine.context import Connected
 from vpcmend.engine.notify.batches import Folded, post
-from vpcmend.engine.notify.channels import deliver
+from vpcmend.engine.notify.channels import deliver, deliver_to_programs
 from vpcmend.engine.notify.incidents import update_incidents
 from vpcmend.engine.notify.pace import take_turn
 from vpcmend.engine.reconcile.state import ReconcileState
@@ -16,55 +17,109 @@ from vpcmend.engine.store.finding_record import CAUSE, PAGER, FindingRecord
 from vpcmend.engine.store.finding_writer import FindingWriter
 from vpcmend.engine.store.keys import batch_key
 from vpcmend.model.finding import Status
-from vpcmend.model.notice import Group, News, Notice, Outlet, SharedCause
+from vpcmend.model.notice import Channel, Group, News, Notice, Outlet, SharedCause
 from vpcmend.model.subject import Kind
 
 SOONEST_RETRY, LATEST_RETRY = timedelta(seconds=10), timedelta(minutes=30)
 BATCH_SENT_WITHIN = timedelta(minutes=5)
 MARGIN = timedelta(seconds=15)
-SAVED_EVERY = 4  # findings whose news has gone out, and so the most of a subject's that a crash can repeat
+SENT_TOGETHER = 4  # findings. They are saved before any more are sent, so a crash can repeat no more than these.
 
 
-def send_notifications(ctx: Connected, state: ReconcileState, writer: FindingWriter, hops: int) -> ReconcileState:
+@dataclass
+class Outbox:
+    """One subject's findings, as their messages go out."""
+
+    state: ReconcileState
+    writer: FindingWriter
+
+    @property
+    def waiting(self) -> list[str]:
+        """The ids of the findings that have unsent messages."""
+        return [key for key, record in self.state.findings.items() if record.outbox]
+
+    def note_sent(self, key: str, channel: str) -> None:
+        record = self.state.findings[key]
+        unsent = {other: news for other, news in record.outbox.items() if other != channel}
+        self.state = self.state.with_finding(replace(record, outbox=unsent))
+
+    def save_later(self) -> None:
+        self.writer.save_later(self.state.findings.values())
+
+
+def send_notifications(ctx: Connected, outboxes: Sequence[Outbox], hops: int) -> None:
     """Save the findings and empty their outboxes. What a channel refuses is tried again after a growing pause."""
-    writer.save_later(state.findings.values())  # with the first turn to send, or else before anything is sent
-    state = _send_peerings_fixes(ctx, state, writer, hops)
-    findings = dict(state.findings)
-    folded, sent = [], []
-    for key, record in state.findings.items():
-        if not record.outbox:
-            continue
-        if not ctx.has_time(MARGIN):
-            state = state.requeued_at(ctx.now())
-            break
-        if PAGER in record.outbox:
-            writer.flush()
-            record = update_incidents(ctx, record, hops)
-        wanted = {channel: record.outbox[channel.value] for channel in ctx.channels if channel.value in record.outbox}
-        for_people = tuple(channel for channel in wanted if channel.is_for_people)
-        folds = CAUSE in record.outbox or (bool(for_people) and not _may_send_singly(ctx, record, writer))
+    waiting = [(outbox, key) for outbox in outboxes for key in outbox.waiting]
+    first_keys = {outbox.waiting[0] for outbox in outboxes if outbox.waiting}
+    writers = [outbox.writer for outbox in outboxes]
+    for outbox in outboxes:
+        outbox.save_later()  # with the first turn to send, or else before anything is sent
+
+    for start in range(0, len(waiting), SENT_TOGETHER):
+        if start:
+            FindingWriter.flush_together(writers)
+        begun, folded = [], []
+        for outbox, key in waiting[start : start + SENT_TOGETHER]:
+            if not ctx.has_time(MARGIN):
+                outbox.state = outbox.state.requeued_at(ctx.now())
+                continue
+            if key in first_keys:
+                outbox.state = _send_peerings_fixes(ctx, outbox.state, outbox.writer, hops)
+            begun.append((outbox, key))
+            folded += _send_singly(ctx, outbox, key, hops)
+        FindingWriter.flush_together(writers)
+        _send_to_programs(ctx, begun)
+        if folded:
+            post(ctx, folded, hops)
+        for outbox, key in begun:
+            _retry_what_is_left(ctx, outbox, key)
+        for outbox in outboxes:
+            outbox.save_later()
+
+
+def _send_singly(ctx: Connected, outbox: Outbox, key: str, hops: int) -> list[Folded]:
+    """Send a finding's news to each channel but those for programs. Returns what has to be folded for people."""
+    record, writer = outbox.state.findings[key], outbox.writer
+    if PAGER in record.outbox:
         writer.flush()
-        unsent = {}
-        for channel, news in wanted.items():
-            goes_in_batch = folds and channel.is_for_people
-            if not goes_in_batch and not deliver(ctx, channel, _notice(news, record)):
+        record = update_incidents(ctx, record, hops)
+    wanted = {channel: record.outbox[channel.value] for channel in ctx.channels if channel.value in record.outbox}
+    for_people = tuple(channel for channel in wanted if channel.is_for_people)
+    folds = CAUSE in record.outbox or (bool(for_people) and not _may_send_singly(ctx, record, writer))
+    unsent = {}
+    for channel, news in wanted.items():
+        if channel.kind is Channel.PROGRAMS:
+            unsent[channel.value] = news
+        elif not (folds and channel.is_for_people):
+            writer.flush()
+            if not deliver(ctx, channel, _notice(news, record)):
                 unsent[channel.value] = news
-        if unsent:
-            behind = ctx.now() - record.reported.last_changed
-            state = state.requeued_at(ctx.now() + min(max(SOONEST_RETRY, behind), LATEST_RETRY))
-        findings[key] = replace(record, outbox=unsent, folded_at=ctx.now() if folds else record.folded_at)
-        if folds:
-            news = wanted[for_people[0]] if for_people else record.outbox[CAUSE]
-            folded.append(Folded(record, news, for_people, record.cause))
-        else:
-            sent.append(findings[key])
-            if len(sent) % SAVED_EVERY == 0:
-                writer.save(sent)
-    if folded:
-        writer.save(sent)
-        post(ctx, folded, hops)
-    writer.save_later(findings.values())
-    return replace(state, findings=findings)
+    folded_at = ctx.now() if folds else record.folded_at
+    outbox.state = outbox.state.with_finding(replace(record, outbox=unsent, folded_at=folded_at))
+    if not folds:
+        return []
+    news = wanted[for_people[0]] if for_people else record.outbox[CAUSE]
+    return [Folded(record, news, for_people, record.cause)]
+
+
+def _send_to_programs(ctx: Connected, findings: Sequence[tuple[Outbox, str]]) -> None:
+    """Programs get a message for each finding, with no limit to their speed, so these share a call for each topic."""
+    for channel in ctx.channels:
+        owed = [(outbox, key) for outbox, key in findings if channel.value in outbox.state.findings[key].outbox]
+        if channel.kind is not Channel.PROGRAMS or not owed:
+            continue
+        records = [outbox.state.findings[key] for outbox, key in owed]
+        notices = [_notice(record.outbox[channel.value], record) for record in records]
+        for (outbox, key), is_sent in zip(owed, deliver_to_programs(ctx, channel, notices), strict=True):
+            if is_sent:
+                outbox.note_sent(key, channel.value)
+
+
+def _retry_what_is_left(ctx: Connected, outbox: Outbox, key: str) -> None:
+    record = outbox.state.findings[key]
+    if record.outbox:
+        behind = ctx.now() - record.reported.last_changed
+        outbox.state = outbox.state.requeued_at(ctx.now() + min(max(SOONEST_RETRY, behind), LATEST_RETRY))
 
 
 def _send_peerings_fixes(ctx: Connected, state: ReconcileState, writer: FindingWriter, hops: int) -> ReconcileState:

@@ -23,7 +23,7 @@ from vpcmend.engine.reconcile.live_places import recent_state
 from vpcmend.engine.reconcile.naming import NameFinder
 from vpcmend.engine.reconcile.news import left_to_digest, queue_notifications
 from vpcmend.engine.reconcile.observations import journal_observations
-from vpcmend.engine.reconcile.outbox import send_notifications
+from vpcmend.engine.reconcile.outbox import Outbox, send_notifications
 from vpcmend.engine.reconcile.polling import changed_since_last_seen
 from vpcmend.engine.reconcile.reads import BatchReader, refused_reads, with_answers
 from vpcmend.engine.reconcile.remediate.plan import Judgement, read_back_fixes, remediate
@@ -54,7 +54,7 @@ class Released(NamedTuple):
 
 
 class Underway(NamedTuple):
-    """A subject whose fixes have been made, and are yet to be read back."""
+    """A subject that has been judged, and whose fixes have been made. Its findings are yet to be saved."""
 
     claimed: Claim
     evaluation: Evaluation
@@ -117,10 +117,11 @@ class Reconciler:
                 if isinstance(ctx, Deployed) and evaluation.results:
                     judgement = Judgement(scope, proposals, evaluation.take_backs, reader.started)
                     state = remediate(ctx, state, judgement, claimed.writer)
+                underway = Underway(claimed, evaluation, state, ctx.now())
                 if state.to_read_back:
-                    just_fixed.append(Underway(claimed, evaluation, state, ctx.now()))
+                    just_fixed.append(underway)
                 else:
-                    self._finish(claimed, evaluation, state, reader)
+                    self._finish([underway], reader)
         self._read_back(just_fixed, reader)
         return self._released
 
@@ -129,17 +130,20 @@ class Reconciler:
         if not isinstance(self._ctx, Deployed):
             return
         states = read_back_fixes(self._ctx, [underway.state for underway in just_fixed])
-        for (claimed, evaluation, _, _), state in zip(just_fixed, states, strict=True):
-            with self._failing_alone(claimed, evaluation):
-                self._finish(claimed, evaluation, decide_statuses(self._ctx, state), reader)
+        read_back = []
+        for underway, state in zip(just_fixed, states, strict=True):
+            with self._failing_alone(underway.claimed, underway.evaluation):
+                read_back.append(underway._replace(state=decide_statuses(self._ctx, state)))
+        self._finish(read_back, reader)
 
-    def _finish(self, claimed: Claim, evaluation: Evaluation, state: ReconcileState, reader: BatchReader) -> None:
+    def _finish(self, subjects: Sequence[Underway], reader: BatchReader) -> None:
         # 6. Save the findings with their unsent messages, then send those.
-        state = self._save_and_publish(state, evaluation, claimed.writer)
-        # 7. Wake the subjects whose verdicts depend on this one.
-        state, woken = self._wake_others(state, evaluation, reader)
-        # 8. Release the lease, with the emptied outboxes and the time at which the subject is next due.
-        self._release(claimed, state, woken)
+        for claimed, evaluation, state, _ in self._save_and_publish(subjects):
+            with self._failing_alone(claimed, evaluation):
+                # 7. Wake the subjects whose verdicts depend on this one.
+                state_after, woken = self._wake_others(state, evaluation, reader)
+                # 8. Release the lease, with the emptied outboxes and the time at which the subject is next due.
+                self._release(claimed, state_after, woken)
 
     def run(
         self, subjects: Iterable[Subject], if_due: Collection[Subject] = (), echoes: Collection[Subject] = ()
@@ -153,7 +157,7 @@ class Reconciler:
         batch |= dict.fromkeys(subjects, Trigger.NEWS)
         self._run_passes({subject: trigger for subject, trigger in batch.items() if subject.kind is not Kind.ROUTING})
         if self._polled and self._ctx.has_time(TIME_FOR_A_PASS):  # if not, they stay due
-            changed = changed_since_last_seen(self._ctx, self._scope, self._polled)
+            changed = changed_since_last_seen(self._ctx, self._scope, self._polled, self._hops)
             self._run_passes(dict.fromkeys(changed, Trigger.NEWS))
         for subject in sorted(self._suspects, key=lambda subject: self._suspects[subject].deaths):
             if self._ctx.has_time(TIME_FOR_A_PASS):  # if not, it stays due
@@ -179,7 +183,7 @@ class Reconciler:
         claims = {}
         for subject, trigger in batch.items():
             try:
-                match claim(self._ctx, subject, self._place(subject), self._job, trigger, subject == alone):
+                match claim(self._ctx, subject, self._place, self._job, trigger, subject == alone):
                     case Claim() as claimed:
                         claims[subject] = claimed
                     case Suspect() as suspect:
@@ -214,17 +218,38 @@ class Reconciler:
         writer.flush()
         return erase_keys(self._ctx, state.subject, state.present, state.journal)
 
-    def _save_and_publish(self, state: ReconcileState, evaluation: Evaluation, writer: FindingWriter) -> ReconcileState:
-        ctx, job = self._ctx, self._job
+    def _save_and_publish(self, subjects: Sequence[Underway]) -> list[Underway]:
+        """The subjects for which that worked. They share their calls, so a failure of the table fails them all."""
+        ctx, saved = self._ctx, []
+        outboxes: list[tuple[Underway, Outbox]] = []
+        for underway in subjects:
+            writer = underway.claimed.writer
+            with self._failing_alone(underway.claimed, underway.evaluation):
+                outbox = Outbox(self._with_news(underway), writer)
+                if isinstance(ctx, Deployed) and outbox.waiting:
+                    outboxes.append((underway, outbox))
+                else:
+                    writer.save(outbox.state.findings.values())
+                    saved.append(underway._replace(state=outbox.state))
+        if not isinstance(ctx, Deployed) or not outboxes:
+            return saved
+        try:
+            send_notifications(ctx, [outbox for _, outbox in outboxes], self._hops)
+        except Exception as error:  # noqa: BLE001
+            for (claimed, evaluation, _, _), _ in outboxes:
+                self._fail(claimed.state.subject, error, claimed, evaluation.state.status)
+            return saved
+        return saved + [underway._replace(state=outbox.state) for underway, outbox in outboxes]
+
+    def _with_news(self, underway: Underway) -> ReconcileState:
+        """The state with its news in the findings' outboxes, or copied to the job's digest."""
+        ctx, job, writer = self._ctx, self._job, underway.claimed.writer
         writer.flush()  # The findings rest on the sighting.
-        running = [result.check.name for result in evaluation.results]
-        in_digest = left_to_digest(state)
-        state = queue_notifications(ctx, state, running, in_digest)
+        running = [result.check.name for result in underway.evaluation.results]
+        in_digest = left_to_digest(underway.state)
+        state = queue_notifications(ctx, underway.state, running, in_digest)
         if isinstance(ctx, Deployed) and job:
             ctx.store.copy_to_digest(job.id, writer.unsaved(state.findings[key] for key in sorted(in_digest)))
-        if isinstance(ctx, Deployed) and any(record.outbox for record in state.findings.values()):
-            return send_notifications(ctx, state, writer, self._hops)
-        writer.save(state.findings.values())
         return state
 
     def _wake_others(

@@ -39,6 +39,13 @@ class FindingWriter:
         self._store.table.put(self.deferred)
         self.forget_deferred()
 
+    @staticmethod
+    def flush_together(writers: Sequence["FindingWriter"]) -> None:
+        """Write what is deferred for several subjects, in one call."""
+        writers[0]._store.table.put([item for writer in writers for item in writer.deferred])
+        for writer in writers:
+            writer.forget_deferred()
+
     def forget_deferred(self) -> None:
         """Note that the deferred items have been written."""
         self._deferred.clear()
