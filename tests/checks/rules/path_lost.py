@@ -427,6 +427,12 @@ ROWS = [
         "high",
         "--vpc-peering-connection-id pcx-1",
     ),
+    Row(
+        "a wide route to a hub that can't be read",
+        network(*vpc(1, (ROUTED, "tgw-1")), attachment(1, gateway_owner=OTHER_ACCOUNT.account)).then(table(1)),
+        "high",
+        "vpc-1 may no longer reach 10.0.0.0/8",
+    ),
     Row("a Kubernetes node's route", behind_an_instance("100.96.1.0/24").then(table(1)), SILENT),
     Row("a software VPN's", behind_an_instance(OFFICE).then(table(1)), "high", "--network-interface-id eni-1"),
     # Teardowns, and other harmless work

@@ -1,6 +1,6 @@
 """Who is affected by some paths, in terms of networks."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from vpcmend.model.subject import prefix_of
 from vpcmend.network.comparison.bits import lowest, members
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.sites import ELSEWHERE
+from vpcmend.network.spans import PRIVATE, Span
 from vpcmend.network.topology import INTERNET
 
 
@@ -82,7 +83,18 @@ def ids_of(paths: Paths, beyond: Collection[str], network: str) -> list[str]:
     spans = [sites.all[index].span for index in members(paths.ends & sites.of_network[network])]
     if network == INTERNET and sum(len(span.cidrs()) for span in spans) > 1:
         return [INTERNET]
+    if any(len(span.cidrs()) > 1 for span in spans):  # They are what VPCs leave of a wide route's range.
+        return [str(block) for block in _blocks_around(spans)]
     return [str(span) for span in spans]
+
+
+def _blocks_around(spans: Sequence[Span]) -> Iterator[Span]:
+    """Yields, for each private range, the smallest CIDR block that holds all the spans in it."""
+    for private in PRIVATE:
+        if inside := [span for span in spans if private.holds(span)]:
+            first, last = min(span.first for span in inside), max(span.last for span in inside)
+            host_bits = (1 << (first ^ last).bit_length()) - 1
+            yield Span(first & ~host_bits, last | host_bits)
 
 
 def samples(paths: Paths, networks: Collection[str]) -> Iterator[tuple[int, int]]:
