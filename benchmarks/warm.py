@@ -11,7 +11,9 @@ MOST = {False: 0.5, True: 0.6}  # by whether the event is acted on
 
 
 def main() -> None:
-    with contest() as arena, ExitStack() as stack:
+    # Only the handlers' CPU counts here, and they make the same calls over HTTP to either table. But moto copies all
+    # of its own for each transaction, which takes so long that a batch's reads would go out of date and be repeated.
+    with contest(in_memory=True) as arena, ExitStack() as stack:
         processes = {each.name: stack.enter_context(each.started()) for each in arena.in_turn(0)}
         for case, faulty in CASES.items():
             heading(f"Warm, in batches of {LIVE_BATCH}, against Custodian, for an event that {case}")

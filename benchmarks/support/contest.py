@@ -154,13 +154,13 @@ class Contest:
 
 
 @contextmanager
-def contest() -> Iterator[Contest]:
+def contest(*, in_memory: bool = False) -> Iterator[Contest]:
+    """With `in_memory`, the table answers sooner than moto's. Only vpcmend uses it, so that is unfair to time."""
     if not (BUNDLE.is_dir() and CUSTODIAN.is_dir()):
         sys.exit("This needs the bundle and Cloud Custodian: run `make bundle custodian` first.")
-    # The sandbox isolates this process, and its children get only the sandbox's variables. The table is in memory:
-    # moto copies all of its own for each transaction, which takes so long that a batch's reads go out of date.
+    # The sandbox isolates this process, and its children get only the sandbox's variables.
     with (
-        Sandbox(Switches(provisioning=timedelta(0)), real_time=True) as box,
+        Sandbox(Switches(provisioning=timedelta(0)), real_time=True, in_memory=in_memory) as box,
         tempfile.TemporaryDirectory() as folder,
     ):
         box.deploy({"fixes": {"per_account_per_hour": 1000, "per_hour": 1000}})

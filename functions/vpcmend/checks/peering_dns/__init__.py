@@ -4,11 +4,12 @@ So the stack that creates a peering often can't set them, and nobody comes back 
 option on at acceptance, but unasked only where no connection can be using the names that the option changes.
 """
 
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
-from vpcmend.checks.peering_dns import attempts, facts, messages, opt_outs, routes, waiting
+from vpcmend.checks.peering_dns import attempts, facts, opt_outs, waiting
 from vpcmend.checks.peering_dns.facts import MODIFY, Options
-from vpcmend.checks.peering_dns.hosts import Hosts
 from vpcmend.checks.shared.peerings import LIFECYCLE, WAITING, own_sides
 from vpcmend.model.case import Case, Check
 from vpcmend.model.change import TAG_CALLS
@@ -16,11 +17,18 @@ from vpcmend.model.config import Mode
 from vpcmend.model.muting import is_ignored
 from vpcmend.model.resources import Peering, Side, Vpc
 from vpcmend.model.subject import Kind, Subject
-from vpcmend.model.verdict import Consent, LookAgain, Over, Report, Undecided, Verdict, Wake
+from vpcmend.model.verdict import Consent, Ending, LookAgain, Over, Report, Undecided, Verdict, Wake
 
 # Security groups, hosts and VPC attributes change without a watched call, so a held fix is judged again by the clock.
 RECHECK = timedelta(minutes=2)
 RECHECK_WITHOUT_CONSENT = timedelta(minutes=15)
+
+
+def _ending(case: Case[Options], evidence: Mapping[str, Any]) -> Ending | None:
+    # The messages are kept out of the cold start. They load the model of the network, which few events need.
+    from vpcmend.checks.peering_dns import messages
+
+    return messages.ending(case, evidence)
 
 
 @Check(
@@ -35,7 +43,7 @@ RECHECK_WITHOUT_CONSENT = timedelta(minutes=15)
     fixes_with=(MODIFY,),
     default_mode=Mode.FIX,
     needs_live_state=True,
-    ending=messages.ending,
+    ending=_ending,
 )
 def check(case: Case[Options]) -> Verdict:
     peering = case.resource(Peering)
@@ -55,6 +63,8 @@ def check(case: Case[Options]) -> Verdict:
         yield from opt_outs.judge_fix(case, peering, side)
     for side in peering.sides:
         if not case.scope.manages(side.place.account) and not side.dns_resolution:
+            from vpcmend.checks.peering_dns import messages
+
             yield messages.theirs_to_set(case, peering, side)
 
 
@@ -90,6 +100,9 @@ def _judge_side(case: Case[Options], peering: Peering, side: Side) -> Verdict:
 
 def _hold_or_fix(case: Case[Options], peering: Peering, side: Side) -> tuple[Report, timedelta | None]:
     """The finding for an option that is off, and how soon to judge it again if its fix is held."""
+    from vpcmend.checks.peering_dns import messages, routes
+    from vpcmend.checks.peering_dns.hosts import Hosts
+
     hosts = Hosts(case, peering, side)
     finding = messages.OptionOff(case, peering, side, hosts)
     if case.distrusts(peering.other(side).place.account):

@@ -1,6 +1,6 @@
 """Other people's calls to turn the option on that failed, and that nobody has followed with one that worked."""
 
-from vpcmend.checks.peering_dns import facts, messages
+from vpcmend.checks.peering_dns import facts
 from vpcmend.checks.peering_dns.facts import MODIFY, Options
 from vpcmend.model.case import Case
 from vpcmend.model.change import Change
@@ -18,6 +18,8 @@ def judge_failed_calls(case: Case[Options], peering: Peering, side: Side) -> Ver
     if case.now < report_at:
         yield LookAgain(report_at)
     else:
+        from vpcmend.checks.peering_dns import messages  # kept out of the cold start
+
         yield messages.failed_attempts(peering, side, failed)
 
 

@@ -1,6 +1,5 @@
 """A peering's age, its owners' wishes, and its VPCs' DNS attributes."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from vpcmend.model.config import Mode
 from vpcmend.model.frozen import frozen
 from vpcmend.model.resources import Peering, Resource, Side, Vpc, VpcDns
 from vpcmend.model.settings import STATE, Setting
-from vpcmend.model.subject import Place
-from vpcmend.network.topology import R, Topology
 
 MODIFY = "ModifyVpcPeeringConnectionOptions"
 TAG = "vpcmend:dns"
@@ -32,23 +29,6 @@ class Options:
     require_routes: bool = False
     failed_attempt_after: timedelta = timedelta(minutes=10)
     allow_exposed_hosts: bool = False
-
-
-class Network:
-    """The model of the network as a case can read it, and what it could not read."""
-
-    def __init__(self, case: Case[Options]) -> None:
-        self._case = case
-        self.unread: set[tuple[Place, type[Resource]]] = set()
-        self.model = Topology(self._find, case.scope.regions)
-
-    def _find(self, kind: type[R], place: Place, by: str, value: str) -> Sequence[R] | None:
-        if kind not in READS or not self._case.scope.manages(place.account):
-            return None
-        found = self._case.find(kind, place, **({by: value} if by else {}))
-        if found is None:
-            self.unread.add((place, kind))
-        return found
 
 
 class AttributeOff(NamedTuple):

@@ -3,7 +3,8 @@
 from functools import cached_property
 
 from vpcmend.checks.peering_dns.exposure import ExposedHost, exposed_hosts
-from vpcmend.checks.peering_dns.facts import Network, Options
+from vpcmend.checks.peering_dns.facts import Options
+from vpcmend.checks.peering_dns.network import Network
 from vpcmend.checks.peering_dns.private_path import Obstacle, PrivatePaths
 from vpcmend.model.case import Case
 from vpcmend.model.hosts import PublicInterface

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from vpcmend.checks.peering_dns.facts import Network, Options
+from vpcmend.checks.peering_dns.facts import Options
+from vpcmend.checks.peering_dns.network import Network
 from vpcmend.checks.shared.peerings import WAITING
 from vpcmend.model.case import Case
 from vpcmend.model.resources import Peering, Route, RouteTable, Side, Subnet
