@@ -1,13 +1,16 @@
 """The commands that make a deleted peering or NAT gateway again, under a new id."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from vpcmend.advice.commands import Variable, aws, lookup, route, with_retry
 from vpcmend.model.advice import Step
 from vpcmend.model.resources import RouteTable, Side
 from vpcmend.model.subject import Place, prefix_of
 from vpcmend.network.entries import RoutingEntry
-from vpcmend.network.topology import Topology
+
+if TYPE_CHECKING:  # kept out of the cold start
+    from vpcmend.network.topology import Topology
 
 DEFAULT_ROUTE = "0.0.0.0/0"
 PEERING = Variable("PEERING")
@@ -30,7 +33,7 @@ def peer_again(requester: Side, accepter: Side, routes: Iterable[RoutingEntry]) 
     ]
 
 
-def public_subnet(net: Topology, place: Place, table: RouteTable) -> str | None:
+def public_subnet(net: "Topology", place: Place, table: RouteTable) -> str | None:
     """Returns a subnet of the table's VPC that leads to an internet gateway, in its users' zone if there is one."""
     zones = {user.zone for user in net.users_of(place, table) or ()}
     public = []
