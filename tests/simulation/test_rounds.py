@@ -311,3 +311,10 @@ def test_a_loss_does_not_wait_for_its_authors_later_one():
         paths.propagation_disabled(hub, hub.spokes[2])
 
     assert breaches(stage(story)) == []
+
+
+def test_a_deleted_attachment_is_reported_in_the_hub_whichever_account_sorts_first():
+    plot = Scripted(Random(0), [HOME, OTHER_ACCOUNT], 600, wishes=(paths.attachment_deleted, HOME), gap=10)
+    paths.lost_path(plot, OTHER_ACCOUNT)
+    plot.steps.sort(key=lambda step: step.time)
+    assert breaches(Run(plot, 0, faulty=False)) == []

@@ -84,7 +84,9 @@ def differences(before: NetworkState, after: NetworkState) -> list[Difference]:
     found: dict[tuple[str, str], Difference] = {}
     for place in after.places:
         for difference in _in_place(before, after, place):
-            if not _is_only_a_copy(before, after, difference):
+            if isinstance(difference.gone, Attachment) and hub_of(difference.gone, place) == place:
+                found[difference.key] = difference  # Both accounts may show that, and the finding is the hub's.
+            elif not _is_only_a_copy(before, after, difference):
                 found.setdefault(difference.key, difference)
     return list(found.values())
 
