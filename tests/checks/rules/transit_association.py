@@ -26,6 +26,7 @@ def failed(error, table="", minutes=10, **fields):
 ROWS = [
     Row("9 minutes ago", failed("IncorrectState", minutes=9), SILENT, again={"minutes": 1}),
     Row("not ready", failed("IncorrectState"), "medium", "its traffic is dropped"),
+    Row("whose it is", failed("IncorrectState", attached="vpc-1"), "medium", "It is the attachment of vpc-1."),
     Row("ready since", failed("IncorrectState"), "medium", "Both are available now"),
     Row("on the default table since", failed("IncorrectState", "tgw-rtb-1"), "medium", "Take it off that table"),
     Row("still pending", failed("IncorrectState", state="pending"), "medium", "It is pending now"),

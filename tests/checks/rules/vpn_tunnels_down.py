@@ -48,7 +48,7 @@ ATTACHED = [
 ]
 
 ROWS = [
-    Row("whom it cuts off", lost(), "high", "no traffic between the site behind cgw-1 and vpc-1."),
+    Row("whom it cuts off", lost(), "high", "no traffic between vpc-1 and the site behind cgw-1."),
     Row("on a transit gateway", lost(gateway="tgw-1").beside(*ATTACHED), "high", "which serves vpc-1 and vpc-2."),
     Row("its gateway can't be read", lost().without(VpnGateway), "high", "behind cgw-1 and vgw-1."),
     Row("AWS waits for the router", lost(), "high", f"AWS never starts {FIRST} and {SECOND}"),

@@ -119,12 +119,15 @@ def _report(case: Case[Any], failures: list[Change], reason: str, steps: Sequenc
     wanted = latest.associated_table or ""
     table = facts.table_in_force(case)
     evidence = {"asked_for": wanted, "in_force": table or None, "error": latest.error}
+    detail = f"A call by {latest.byline} failed because {reason}. {_effect_on_traffic(table)}"
     if attachment := case.resource(Attachment):
         evidence["gateway"] = attachment.gateway
+        if attachment.attached:
+            detail += f" It is the attachment of {attachment.attached}."
     return Report(
         severity=Severity.MEDIUM,
         title=f"{case.subject.key} is not associated with {wanted}",
-        detail=f"A call by {latest.byline} failed because {reason}. {_effect_on_traffic(table)}",
+        detail=detail,
         steps=steps,
         calls=failures,
         evidence=evidence,

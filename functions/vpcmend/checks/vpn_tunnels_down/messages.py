@@ -70,7 +70,7 @@ def _ends(case: Case[Any], vpn: Vpn) -> str:
     if not vpcs:
         return f"{site} and {vpn.gateway or 'AWS'}"
     if vpn.gateway.startswith("vgw-"):
-        return f"{site} and {vpcs[0]}"
+        return f"{vpcs[0]} and {site}"
     # A table loses the routes that BGP gave it with the tunnels, so nothing shows which of these used them.
     return f"{site} and {vpn.gateway}, which serves {listed_briefly(vpcs)}"
 
