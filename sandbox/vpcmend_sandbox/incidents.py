@@ -131,6 +131,7 @@ def dev_opened_to_prod(box: Sandbox) -> Story:
     yield f"{hub.gateway} keeps dev ({dev.vpc}) and prod ({prod.vpc}) in separate route tables."
     yield 'vpcmend.toml has a rule under [[checks.path-opened.forbid]]: from = "dev", to = "prod".'
     box.skip(minutes=6)
+    box.mail.take()  # It says that the rule can be judged, now that its VPCs are there.
     admin = box.person("network-admin", "console")
     admin.ec2.enable_transit_gateway_route_table_propagation(**hub.link(prod, hub.segment("dev")))
     admin.ec2.enable_transit_gateway_route_table_propagation(**hub.link(dev, hub.segment("prod")))

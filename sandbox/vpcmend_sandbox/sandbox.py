@@ -67,6 +67,7 @@ class Sandbox:
         self._cleanup = ExitStack()
         self._forwarding: set[Place] = set()
         self._last_tick: datetime | None = None
+        self._is_deployed = False  # Until it is, time only passes.
         self._subscribed = False
 
     def __enter__(self) -> Self:
@@ -102,6 +103,7 @@ class Sandbox:
             self._table = MemoryDynamoDb(self.deployment.table)
             self.cloud.keep_in_memory("dynamodb", self._table)
         self.functions = LambdaFunctions(self.cloud, self.deployment, self.config, self.clock, self.logs)
+        self._is_deployed = True
         self.cloud.functions[self.deployment.backfill_function] = self.backfill
         self._forward(sorted({*self.runtime.listed_scope().places, *self._forwarding}))
         if subscribe:
@@ -179,6 +181,8 @@ class Sandbox:
 
     def drain(self) -> None:
         """Work through what is visible in the queues, live messages first."""
+        if not self._is_deployed:
+            return
         deployment = self.deployment
         while self._deliver(deployment.live_queue, LIVE_BATCH) or self._deliver(deployment.bulk_queue, BULK_BATCH):
             pass
@@ -207,6 +211,8 @@ class Sandbox:
 
     def step(self) -> None:
         """Tick if it is time to, and drain."""
+        if not self._is_deployed:
+            return
         if not self._last_tick or self.clock.now() - self._last_tick >= self.tick_every:
             self.tick()
         self.drain()

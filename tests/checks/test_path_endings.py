@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.checks.builder import HERE, NETWORK
-from tests.checks.estates import INSPECTED, SEGMENTED, WITH_NAT
+from tests.checks.estates import INSPECTED, SEGMENTED, TO_FIREWALL, WITH_NAT
 from tests.checks.rules import path_lost as lost
 from tests.checks.rules import path_opened as opened
 from tests.paths.estate import HUB, PEERED, ROUTED, attachment, table, transit_table
@@ -66,6 +66,21 @@ def test_a_loss_goes_on(rounds):
 def test_an_opening_ends(rounds, why):
     (ending,) = rounds.endings(CHECKS["path-opened"])
     assert why in ending
+
+
+def test_the_cure_of_a_bypass_may_take_other_paths_out_of_the_firewall_again():
+    moved = lost.network(*INSPECTED).then(
+        attachment(2, table="tgw-rtb-2"), transit_table(2, 3, static=TO_FIREWALL, name="tgw-rtb-2")
+    )
+    assert [report.severity for report in moved.reports(CHECKS["path-opened"])] == ["medium"]
+    assert moved.then(*INSPECTED).reports(CHECKS["path-opened"]) == []
+
+
+def test_closing_a_path_that_had_to_pass_a_firewall_and_never_did_is_no_loss():
+    rule = opened.DEV_TO_PROD | {"unless_through": "prod-db"}
+    rounds = lost.network(*SEGMENTED).then(transit_table(1, 2, 3), transit_table(1, 3, name="tgw-rtb-2"))
+    assert opened.forbidding(rounds, rule).reports(CHECKS["path-opened"])
+    assert opened.forbidding(rounds.then(*SEGMENTED), rule).verdict(CHECKS["path-lost"]) == []
 
 
 def test_closing_a_forbidden_path_is_no_loss():

@@ -316,3 +316,32 @@ def test_replay_of_a_route_that_another_stack_deleted(vpcmend):
     (finding,) = json.loads(outcome.out)
     assert (outcome.status, finding["check"], finding["status"]) == (1, CHECK, "open")
     assert "role/vpc-stack" in finding["detail"] and "role/peering-stack" in finding["detail"]
+
+
+def test_one_move_that_cuts_and_opens_paths_is_one_mail_and_one_page(world):
+    world.cloud.client("secretsmanager").create_secret(Name="pager", SecretString="a" * 32)
+    world.cloud.pagerduty.keys.add("a" * 32)
+    hub = Hub(world.person("network", "terraform"))
+    _, data, _ = (hub.spoke(name, segment=name.partition("-")[0]) for name in ("prod-web", "prod-data", "dev-ci"))
+    world.run(minutes=10)
+    paging = {"routes": [{"min_severity": "high", "pagerduty": {"secret": "pager"}}]}
+    world.deploy({"notify": paging, "checks": {"path-opened": {"forbid": [{"from": "dev-ci", "to": "prod-data"}]}}})
+    world.mail.take()
+    hub.move(data, "dev")
+    world.run(minutes=9)
+    (mail,) = world.mail.take()
+    assert {finding.check for finding in standing(world)} == {CHECK, "path-opened"}
+    assert "2 findings" in mail.subject and "can no longer reach" in mail.subject
+    assert 'the attachment "prod-data"' in mail.body and len(world.cloud.pagerduty.events) == 1
+
+
+def test_a_new_spoke_in_the_wrong_table_has_its_author_and_no_other_change(world):
+    hub = Hub(world.person("network", "terraform"))
+    for name in ("prod", "dev"):
+        hub.spoke(name, segment=name, tags={"Environment": name})
+    segments = {name: {"tags": {"Environment": name}} for name in ("prod", "dev")}
+    world.deploy({"segments": segments, "checks": {"path-opened": {"forbid": [{"from": "dev", "to": "prod"}]}}})
+    hub.spoke("dev-new", segment="prod", tags={"Environment": "dev"})
+    world.run(minutes=8)
+    (finding,) = standing(world)
+    assert all(change["event_id"] and "subnet-" not in change["resource"] for change in finding.evidence["changes"])

@@ -1,6 +1,7 @@
 """Incidents that few random networks have, each checked against the tracer and for the result that a person expects."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -9,7 +10,10 @@ from tests.comparison.test_properties import check_against_tracing, check_cure
 from vpcmend.model.resources import Attachment, RouteTable, TransitTable, Vpn
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.settings import DROP
+from vpcmend.network.comparison.causes import NoRecords
 from vpcmend.network.comparison.compare import compare
+from vpcmend.network.comparison.deviations import Ledger
+from vpcmend.network.comparison.judging import Round, judge
 from vpcmend.network.comparison.state import NetworkState
 
 
@@ -125,3 +129,17 @@ def test_taking_out_a_static_route_reveals_the_one_of_a_vpcs_ranges_that_it_hid(
     broken = net.copy()
     broken.route(broken.get(TransitTable, "tgw-rtb-1"), "10.2.0.0/16", DROP)
     assert ("subnet-100", "subnet-200") in ends(checked(net, broken).lost)
+
+
+def test_the_loss_of_an_attachment_does_not_end_when_its_hub_is_first_read():
+    net = build(set(), spokes=4, seed=0)
+    broken = net.copy()
+    broken.delete(broken.every(Attachment, owner=SPOKE.account)[0])
+    before, after = (
+        NetworkState.of({SPOKE: {kind: state.net.find(kind, SPOKE) for kind in LISTED}})
+        for state in (net.state(), broken.state())
+    )
+    this = Round(now=datetime(2026, 3, 2, tzinfo=UTC), records=NoRecords())
+    first = judge(before, after, Ledger(), this)
+    (standing,) = judge(broken.state(), broken.state(), first.ledger(Ledger()), this).standings
+    assert standing.deviation.ending == ""

@@ -1,6 +1,7 @@
 """Each way to cut a spoke off, or to open a path, gives one finding and one mail, and its commands put that right."""
 
 import json
+import re
 
 import pytest
 
@@ -114,31 +115,36 @@ def test_a_move_to_an_empty_table(network, cure):
 
 
 @first_option("path-lost: create-transit-gateway-vpc-attachment")
-def test_a_deleted_attachment(world, vpcmend, cure):
-    """The gateway gives a new attachment no table, so the cure has to."""
-    network = Network(world, vpcmend)
-    hub = network.hub
-    for spoke in hub.spokes:
-        hub.move(spoke, "prod")
-    settle(world)
+@pytest.mark.parametrize("segment", ["", "prod"], ids=["in the default table", "in another"])
+def test_a_deleted_attachment(network, cure, segment):
+    """The gateway puts a new attachment in its default table."""
+    for spoke in network.hub.spokes if segment else ():
+        network.hub.move(spoke, segment)
+    settle(network.box)
     network.local.ec2.delete_transit_gateway_vpc_attachment(TransitGatewayAttachmentId=network.spoke.attachment)
+    removes = ["DisassociateTransitGatewayRouteTable"] if segment else []
+    network.follow(cure, "DeleteTransitGatewayVpcAttachment", removes=removes)
 
-    def take_it_out_of_the_default_table():
-        world.run(minutes=2)
-        attachments = hub.owner.ec2.describe_transit_gateway_attachments()["TransitGatewayAttachments"]
-        (new,) = (a for a in attachments if a["ResourceId"] == network.spoke.vpc and a["State"] == "available")
-        link = {
-            "TransitGatewayRouteTableId": hub.table,
-            "TransitGatewayAttachmentId": new["TransitGatewayAttachmentId"],
-        }
-        hub.owner.ec2.disassociate_transit_gateway_route_table(**link)
 
-    network.follow(
-        cure,
-        "DeleteTransitGatewayVpcAttachment",
-        by_hand={"Wait until": take_it_out_of_the_default_table},
-        removes=["DisassociateTransitGatewayRouteTable"],
-    )
+@first_option("path-lost: Give the successor of")
+def test_a_deleted_peering_of_two_gateways(world, cure):
+    owner = world.deploy().person("network")
+    east, west = Hub(owner), Hub(owner, first_spoke=30)
+    east.spoke("east"), west.spoke("west")
+    link, _ = east.peer(west)
+    settle(world)
+    world.person("admin").ec2.delete_transit_gateway_peering_attachment(TransitGatewayAttachmentId=link)
+    settle(world)
+    finding = one(world, CHECK)
+    assert "No record" not in finding.detail and "associate-transit" not in finding.advice
+
+    def peer_again():
+        for hub, other in ((east, west), (west, east)):
+            block = {"TransitGatewayRouteTableId": hub.table, "DestinationCidrBlock": other.spokes[0].cidr}
+            owner.ec2.delete_transit_gateway_route(**block)
+        east.peer(west)
+
+    cure.follow(by_hand={"again, in place of": peer_again}, removes=["DeleteTransitGatewayRoute"])
 
 
 @first_option("path-lost: replace-route-table-association")
@@ -194,6 +200,12 @@ def test_a_range_that_leaves_a_prefix_list(network, cure):
     network.follow(cure, "ModifyManagedPrefixList")
 
 
+def confirmed(world, vpcmend):
+    """The problem that the last mail's own command finds."""
+    (line,) = re.findall(r"Confirm it.*\n +vpcmend (.*)", world.mail.take()[-1].body)
+    return json.loads(vpcmend(*line.split(), "--format", "json").out)["cause"]["problem"]
+
+
 class Office:
     """A VPC with a static VPN."""
 
@@ -238,7 +250,7 @@ def test_a_deleted_vpn(world, cure, propagates, severity):
 
 
 @first_option("path-lost: straight to an internet gateway")
-def test_a_private_host_that_is_routed_to_the_internet_gateway(world, cure):
+def test_a_private_host_that_is_routed_to_the_internet_gateway(world, cure, vpcmend):
     owner = world.deploy().person("network")
     vpc = owner.vpc()
     private, public = owner.subnet(vpc), owner.subnet(vpc, "10.0.9.0/24")
@@ -249,7 +261,7 @@ def test_a_private_host_that_is_routed_to_the_internet_gateway(world, cure):
     settle(world)
     world.person("admin").reroute(table, "0.0.0.0/0", GatewayId=gateway)
     settle(world)
-    assert one(world, CHECK).severity == "high"
+    assert one(world, CHECK).severity == "high" and confirmed(world, vpcmend) == "no-public-address"
     cure.follow()
 
 
@@ -333,6 +345,14 @@ def test_a_declared_path_that_never_worked(world, cure, vpcmend):
         cure.desk.follow([[decode(Step, step) for step in json.loads(asked.out)["cause"]["steps"]]])
 
     cure.follow(by_hand={"See each hop": do_as_path_says})
+
+
+def test_the_command_that_confirms_a_closed_port_asks_about_that_host_and_port(world, vpcmend):
+    database = Database(world)
+    rule = {"IpProtocol": "tcp", "FromPort": 5432, "ToPort": 5432, "IpRanges": [{"CidrIp": "10.1.0.0/16"}]}
+    database.owner.ec2.revoke_security_group_ingress(GroupId=database.group, IpPermissions=[rule])
+    world.run(minutes=7)
+    assert confirmed(world, vpcmend) == "security-group"
 
 
 class Database(Peered):

@@ -21,8 +21,8 @@ from tests.paths.test_forwarding import (
     two_zones,
 )
 from tests.paths.test_routing import A6, B6, NAT, STATIC_VPN, A, B, outcome
-from vpcmend.model.hosts import Reservation, Role
-from vpcmend.model.resources import PrefixList, SharedRouteTable
+from vpcmend.model.hosts import Interface, Reservation, Role
+from vpcmend.model.resources import InternetGateway, PrefixList, SharedRouteTable
 from vpcmend_cli.output.coverage import Coverage
 from vpcmend_cli.paths import output
 
@@ -210,6 +210,13 @@ def test_a_subnet_that_left_its_table_behind_counts():
     left_behind = replace(own_table(1, 3, (ROUTED, "tgw-1")), associated_ids=())
     estate = Estate(*HUB, table(1), left_behind, subnet(1, 2), own_table(1, 2, (ROUTED, "tgw-1")))
     assert outcome(estate.ask("vpc-1", "vpc-2")) == "blocked forward no-route rtb-1"
+
+
+@pytest.mark.parametrize(("public", "verdict"), [({}, "blocked"), ({"10.1.1.4": "34.0.0.4"}, "reachable")])
+def test_a_subnet_reaches_the_internet_only_if_some_host_has_a_public_address(public, verdict):
+    only_host = Interface(id="eni-1", vpc="vpc-1", subnet="subnet-1", addresses=("10.1.1.4",), public_addresses=public)
+    estate = Estate(*vpc(1, (ANYWHERE, "igw-1")), InternetGateway(id="igw-1", vpc="vpc-1"), only_host)
+    assert estate.ask("subnet-1", "internet").verdict == verdict
 
 
 def test_towards_the_internet_every_subnet_counts():

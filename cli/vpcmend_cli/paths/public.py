@@ -24,14 +24,15 @@ def with_public_addresses(net: Topology, trip: Trip, hosts: tuple[Host | None, H
     """Returns the trip, stopped at its internet gateway if the end in AWS has no public address to use there."""
     source_host, destination_host = hosts
     if is_internet(trip.destination) and trip.forward:
-        return trip._replace(forward=_on_the_way_out(net, trip.forward, source_host, trip.source.span))
+        return trip._replace(forward=_on_the_way_out(net, trip.forward, source_host, trip.source))
     if is_internet(trip.source) and trip.reverse:
         return trip._replace(reverse=_on_the_way_in(trip.reverse, destination_host, trip.destination.span))
     return trip
 
 
-def _on_the_way_out(net: Topology, forward: Trace, host: Host | None, address: Span) -> Trace:
+def _on_the_way_out(net: Topology, forward: Trace, host: Host | None, source: Part) -> Trace:
     """An internet gateway carries IPv4 only for a public address: that of the last hop to translate, or the host's."""
+    address = source.span
     if not forward.arrival or address.is_v6:
         return forward
     gateway = forward.hops[-1]
@@ -46,12 +47,27 @@ def _on_the_way_out(net: Topology, forward: Trace, host: Host | None, address: S
             return forward
         why = f"{translator.id} has no public address. Whether its appliance sends it out by another is not known."
         return forward.stops(Problem.OPAQUE, translator.id, translator.place, why)
-    if not host or str(address) in host.interface.public_addresses:
+    if not host:
+        return _for_whole_subnet(net, forward, source)
+    if str(address) in host.interface.public_addresses:
         return forward
     if host.interface.has_public_primary_address:  # A Kubernetes node does that for its pods.
         why = f"{address} has no public address. Whether {host.interface.id} sends it from its first is not known."
         return forward.stops(Problem.OPAQUE, host.interface.id, host.place, why)
     return _without_public_address(forward, host, address)
+
+
+def _for_whole_subnet(net: Topology, forward: Trace, source: Part) -> Trace:
+    """Returns the trace, stopped if its subnet has hosts and nothing in it has a public address."""
+    subnet = source.location
+    interfaces = net.find(Interface, subnet.place, "subnet", subnet.id) if subnet and subnet.is_subnet else None
+    if not subnet or not interfaces or any(interface.public_addresses for interface in interfaces):
+        return forward
+    if not any(interface.is_host and interface.attached for interface in interfaces):
+        return forward
+    gateway = forward.hops[-1]
+    why = f"No host in {subnet.id} has a public address, so {gateway.id} drops their traffic."
+    return forward.stops(Problem.NO_PUBLIC_ADDRESS, gateway.id, gateway.place, why)
 
 
 def _on_the_way_in(reverse: Trace, host: Host | None, address: Span) -> Trace:

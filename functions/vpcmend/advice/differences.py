@@ -7,9 +7,10 @@ from vpcmend.advice.commands import Variable, aws, line, lookup, with_retry
 from vpcmend.advice.links import DEFAULT_ROUTE, new_nat_gateway, peer_again, public_subnet
 from vpcmend.advice.routing import set_routing_entry
 from vpcmend.model.advice import Step
-from vpcmend.model.resources import Attachment, Peering, RouteTable, TransitTable
-from vpcmend.model.settings import ASSOCIATION, DROP, Setting
+from vpcmend.model.resources import Attachment, Peering, RouteTable, TransitGateway, TransitTable
+from vpcmend.model.settings import ASSOCIATION, DROP, ON, Setting
 from vpcmend.model.subject import Place, prefix_of
+from vpcmend.model.text import listed_briefly
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.restoring import can_be_made_again, undoable, with_resources_back
 from vpcmend.network.comparison.state import NetworkState
@@ -57,7 +58,7 @@ def put_back_steps(state: NetworkState, found: Sequence[Difference]) -> list[Ste
     """Returns the steps that undo some differences. A deleted table or attachment is made again first."""
     steps: list[Step] = []
     new_ids: dict[str, str] = {}  # for each resource that is made again, the shell's word for its new id
-    for removal in (difference for difference in found if difference.is_removal):
+    for removal in sorted((difference for difference in found if difference.is_removal), key=lambda one: one.key):
         place, gone = removal.entry.place, removal.gone
         if not can_be_made_again(removal):
             steps += _bring_back(state, removal, found)
@@ -70,8 +71,15 @@ def put_back_steps(state: NetworkState, found: Sequence[Difference]) -> list[Ste
             new_ids[gone.id] = line(variable)
             steps.append(_make_table_again(place, gone, variable))
 
+    defaults = _defaults_for_new_attachments(state, found)
     found = undoable(state, found)
-    net = with_resources_back(state, found).net
+    net = with_resources_back(state, found).with_values(defaults).net
+    known = {difference.key for difference in found}
+    found += (
+        Difference(entry, None, value)
+        for entry, value in defaults.items()
+        if (entry.holder, entry.setting) not in known
+    )
     swapped_in = {_zone_of(state, difference) for difference in found if difference.was} - {None}
     for difference in sorted(found, key=_order_of_undoing):
         entry = difference.entry
@@ -81,6 +89,34 @@ def put_back_steps(state: NetworkState, found: Sequence[Difference]) -> list[Ste
             continue
         steps += (_with_new_ids(step, new_ids) for step in set_routing_entry(net, entry, difference.was))
     return steps
+
+
+def _defaults_for_new_attachments(state: NetworkState, found: Sequence[Difference]) -> dict[RoutingEntry, str | None]:
+    """Returns the association and the propagation that its gateway gives each attachment that is made again."""
+    values: dict[RoutingEntry, str | None] = {}
+    for difference in found:
+        if isinstance(gone := difference.gone, Attachment) and can_be_made_again(difference):
+            hub = hub_of(gone, difference.entry.place)
+            gateway = state.net.get(TransitGateway, hub, gone.gateway)
+            if gateway and gateway.default_table:
+                values[RoutingEntry(hub, gone.id, ASSOCIATION)] = gateway.default_table
+            if gateway and gateway.default_propagation_table:
+                values[RoutingEntry(hub, gateway.default_propagation_table, Setting.PROPAGATION.key(gone.id))] = ON
+    return values
+
+
+def give_it_the_old_entries(attachment: str, found: Sequence[Difference]) -> list[Step]:
+    """Returns a step that lists what a deleted attachment had, for one whose successor's id can't be known."""
+    needs = []
+    for difference in found:
+        entry = difference.entry
+        if (entry.holder, entry.setting) == (attachment, ASSOCIATION) and difference.was:
+            needs.append(f"an association with {difference.was}")
+        elif entry.kind is Setting.PROPAGATION and entry.name == attachment:
+            needs.append(f"a propagation to {entry.holder}")
+        elif entry.kind is Setting.ROUTE and difference.was == attachment:
+            needs.append(f"the route to {entry.name} in {entry.holder}")
+    return [Step(f"Give the successor of {attachment} {listed_briefly(needs, 20)}.")] if needs else []
 
 
 def _order_of_undoing(difference: Difference) -> tuple[bool, bool]:
@@ -114,7 +150,7 @@ def _attach_again(place: Place, gone: Attachment, found: Sequence[Difference]) -
     home, hub = home_of(gone, place), hub_of(gone, place)
     acceptance = "" if hub == home else " The gateway's owner may have to accept it."
     wait = _find_attachment(
-        f"Wait until it is available.{acceptance} If it gets a default table, leave out the steps that repeat that:",
+        f"Wait until it is available.{acceptance}".removesuffix(".") + ":",
         hub,
         gone,
     )
@@ -135,6 +171,15 @@ def _bring_back(state: NetworkState, removal: Difference, found: Sequence[Differ
     place, holder, gone = removal.entry.place, removal.entry.holder, removal.gone
     if isinstance(gone, Peering):
         return peer_again(gone.requester, gone.accepter, _routes_of(state, holder, found))
+    if isinstance(gone, Attachment):
+        is_second_half = any(
+            isinstance(other.gone, Attachment) and other.gone.gateway == gone.attached and other.gone.id < holder
+            for other in found
+        )
+        attach = (
+            [] if is_second_half else [Step(f"Attach {gone.attached} to {gone.gateway} again, in place of {holder}.")]
+        )
+        return [*attach, *give_it_the_old_entries(holder, found)]
     if prefix_of(holder) != "nat":
         return [Step(f"Attach {holder} again, or make another in {place.region} and point the routes at that.")]
     # A NAT gateway is never attached, and a deleted one can't be restored.

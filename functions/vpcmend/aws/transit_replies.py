@@ -106,5 +106,6 @@ def transit_gateway(reply: api.TransitGatewayTypeDef, _: Place) -> model.Transit
         state=state_of(reply.get("State")),
         tags=tags_of(reply.get("Tags")),
         default_table=default_table,
+        default_propagation_table=reply.get("Options", {}).get("PropagationDefaultRouteTableId", ""),
         passes_groups=reply.get("Options", {}).get("SecurityGroupReferencingSupport") == "enable",
     )

@@ -39,6 +39,10 @@ def confirmation(finding: Finding, hub: Hub | None) -> Command | None:
                 accounts.append(its_account)
                 regions.append(its_region)
             words.append(end)
+        if protocol := finding.evidence.get("protocol"):
+            words += ["--protocol", protocol]
+        if port := finding.evidence.get("port"):
+            words += ["--port", str(port)]
     elif finding.check in SEEN_BY_A_SCAN:
         words = ["scan", "--check", finding.check]
     else:
@@ -59,7 +63,7 @@ def _ends_of_a_path(finding: Finding) -> list[str]:
     evidence = finding.evidence
     if trips := evidence.get("trips"):
         pair: Mapping[str, str] = next(iter(evidence.get("cut_off") or evidence.get("open") or ()), {})
-        return [_as_an_end(trips[0][end], INTERNET in pair.values()) for end in ("from", "to")]
+        return [_end_of(trips[0], end, INTERNET in pair.values()) for end in ("from", "to")]
     if evidence.get("subnets") and evidence.get("cut_off"):
         destination = evidence["destination"]
         if prefix_of(destination) != "pl":
@@ -67,8 +71,11 @@ def _ends_of_a_path(finding: Finding) -> list[str]:
     return []
 
 
-def _as_an_end(site: str, is_about_the_internet: bool) -> str:
-    """Returns `internet` for a range that only stands for it, and any other range or subnet as it is."""
+def _end_of(trip: Mapping[str, str], end: str, is_about_the_internet: bool) -> str:
+    """Returns a trip's host or subnet after its place, or its range. One that stands for the internet is `internet`."""
+    site = trip[end]
+    if host := trip.get(f"{end}_host"):
+        return f"{site.rpartition('/')[0]}/{host}"
     is_ipv4_range = site.count("/") == 1 and ":" not in site
     return "internet" if is_about_the_internet and is_ipv4_range and not span_of(site).is_private else site
 

@@ -231,6 +231,17 @@ ROWS = [
         evidence={"networks": 60, "pairs": 60 * 59},
     ),
     Row(
+        "two sides are cut off from each other",
+        network(*(part for number in (1, 2, 3, 4) for part in spoke(number)), transit_table(1, 2, 3, 4)).then(
+            attachment(2, table="tgw-rtb-2"),
+            attachment(4, table="tgw-rtb-2"),
+            transit_table(1, 3),
+            transit_table(2, 4, name="tgw-rtb-2"),
+        ),
+        "high",
+        "vpc-2 and vpc-4 can no longer reach vpc-1 and vpc-3",
+    ),
+    Row(
         "only those that lost something count",
         network(*SEGMENTED).then(transit_table()),
         "high",

@@ -23,6 +23,16 @@ def forbidding(rounds, *rules):
 
 
 ROWS = [
+    Row(
+        "a forbidden range that is nowhere",
+        network(*SEGMENTED).declaring(forbid=[{"from": "dev-app", "to": "10.20.0.0/16"}]),
+        "medium",
+        "10.20.0.0/16",
+        evidence={"reason": "unmatched"},
+    ),
+    Row(
+        "one that is a VPC's", network(*SEGMENTED).declaring(forbid=[{"from": "dev-app", "to": "10.2.0.0/16"}]), SILENT
+    ),
     Row("nothing changes", segmented.then(), SILENT),
     Row(
         "dev is opened to prod",

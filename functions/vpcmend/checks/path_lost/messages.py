@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from vpcmend.advice import commands
+from vpcmend.advice.differences import give_it_the_old_entries
 from vpcmend.advice.filters import allow
 from vpcmend.advice.paths import edit_sentence, put_back_by_records
 from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation, set_routing_entry
@@ -17,6 +18,7 @@ from vpcmend.model.subject import Place, prefix_of
 from vpcmend.model.text import listed, listed_briefly, plain, stamp, when
 from vpcmend.model.verdict import Report
 from vpcmend.network.comparison import deleted_vpns, ports
+from vpcmend.network.comparison.causes import ids_in
 from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.intent import broken_in
 from vpcmend.network.comparison.restoring import put_back, still_blocked
@@ -77,13 +79,15 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
     evidence = about.evidence("cut_off")
     if stop:
         evidence |= {"stops_at": stop.at, "problem": stop.problem.value}
+    traffic = {key: value for key, value in (("protocol", rule.protocol), ("port", rule.port)) if value}
+    options = [word for key, value in traffic.items() for word in (f"--{key}", str(value))]
     return _report(
         about,
         severity,
         title=f"The declared path from {plain(deviation.rule)} is broken",
         detail="\n".join([" ".join([*about.where_it_stops(trip), cause]), *about.pair_lines("Cut off")]),
-        cure=[*steps, KEEP_IT] if steps else [about.see_the_hops()],
-        evidence=evidence,
+        cure=[*steps, KEEP_IT] if steps else [about.see_the_hops(*options)],
+        evidence=evidence | traffic,
     )
 
 
@@ -104,7 +108,7 @@ def vpn_deleted(about: Description, with_routes: Severity, otherwise: Severity) 
         about,
         with_routes if has_routes else otherwise,
         title=f"{centre} lost the way through {vpn.id}, which was deleted",
-        detail="\n".join([" ".join([*about.story(), why]), *about.pair_lines("Cut off")]),
+        detail="\n".join([" ".join([*about.story()[:1], why]), *about.pair_lines("Cut off")]),
         cure=make_again,
         evidence=about.evidence("cut_off"),
     )
@@ -119,11 +123,14 @@ def _make_vpn_again(about: Description, place: Place, vpn: Vpn) -> list[Step]:
         words += ["--options", "StaticRoutesOnly=true"]
     text = f"Make the VPN again. Run these steps in one shell, since ${new_id} holds its id:"
     steps = [commands.lookup(text, new_id, place, *words, query="VpnConnection.VpnConnectionId")]
-    for entry in (difference.entry for difference in about.differences if difference.entry.kind is Setting.ROUTE):
+    for entry in (difference.entry for difference in about.differences if difference.entry.holder == vpn.id):
+        if entry.kind is not Setting.ROUTE:
+            continue
         words = ["create-vpn-connection-route", "--vpn-connection-id", new_id, "--destination-cidr-block", entry.name]
         steps.append(commands.with_retry(commands.aws(f"Give it the route to {entry.name}:", place, *words)))
-    if is_transit:
-        steps.append(Step("Give its attachment the old one's association, propagations and routes."))
+    ids = {resource for difference in about.differences for resource in ids_in(difference)}
+    for attachment in sorted(resource for resource in ids if prefix_of(resource) == "tgw-attach"):
+        steps += give_it_the_old_entries(attachment, about.differences)
     return [*steps, Step("Its tunnels have new addresses and keys, so load its configuration onto the router.")]
 
 

@@ -12,7 +12,7 @@ from vpcmend.model.change import Change
 from vpcmend.model.finding import Severity, finding_id
 from vpcmend.model.intent import Intent
 from vpcmend.model.names import names_of
-from vpcmend.model.resources import Attachment, RouteTable, TransitTable
+from vpcmend.model.resources import Attachment, Resource, RouteTable, TransitTable
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.settings import DROP, Setting
 from vpcmend.model.subject import prefix_of
@@ -65,12 +65,16 @@ class Description:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """The Name tags in both states, so that what has been deleted has one too."""
+        """The Name tags in both states, so that what has been deleted has one too.
+
+        An attachment without one goes by the Name of what it attaches.
+        """
         states = (self.comparison.before.state, self.state)
-        gone = (difference.gone for difference in self.differences if difference.gone)
-        return names_of(
-            (*gone, *(resource for state in states for kind in LISTED for _, resource in state.every(kind)))
-        )
+        resources: list[Resource] = [difference.gone for difference in self.differences if difference.gone]
+        resources += (resource for state in states for kind in LISTED for _, resource in state.every(kind))
+        names = names_of(resources)
+        attachments = (resource for resource in resources if isinstance(resource, Attachment))
+        return {one.id: names[one.attached] for one in attachments if one.attached in names} | names
 
     def ids_of(self, network: str) -> list[str]:
         """Returns a VPC's id or, for addresses outside, what they are reached through."""
@@ -181,9 +185,9 @@ class Description:
     def put_back(self) -> list[Step]:
         return put_back_steps(self.state, self.differences)
 
-    def see_the_hops(self) -> Step:
+    def see_the_hops(self, *options: str) -> Step:
         places = [site.subnet.place for site in self.sample if site.subnet] or [self.deviation.subject.place]
-        look = command("vpcmend", "path", *map(self._as_an_end, self.sample), "--region", places[0].region)
+        look = command("vpcmend", "path", *map(self._as_an_end, self.sample), *options, "--region", places[0].region)
         return Step(
             "See each hop, and what would mend it. Add --role if it crosses accounts:", look, account=places[0].account
         )
@@ -247,7 +251,22 @@ class Description:
         """Yields one path for each pair of networks. A subnet is written as ACCOUNT/REGION/ID."""
         for pair in extent.samples(self.paths, self.extent.centre):
             source, destination = (self.paths.sites.all[index] for index in pair)
-            yield {"from": _located(source), "to": _located(destination), "range": destination.span.cidrs()[0]}
+            trip = {"from": _located(source), "to": _located(destination), "range": destination.span.cidrs()[0]}
+            hosts = {"from_host": self._dropped_host(source) or _address(source), "to_host": _address(destination)}
+            yield trip | {key: host for key, host in hosts.items() if host}
+
+    def _dropped_host(self, site: Site) -> str:
+        """Returns the address of a host for which an internet gateway is no way out."""
+        if not site.subnet or site.subnet.id not in self.deviation.private_subnets:
+            return ""
+        if not self.comparison.after.needing_public_address(site.subnet.id):
+            return ""
+        return next((host.addresses[0] for host in hosts_without_public_address(self.state.net, site.subnet) or ()), "")
+
+
+def _address(site: Site) -> str:
+    """Returns a site's address, if it is a single one in a subnet."""
+    return str(site.span) if site.subnet and site.span.first == site.span.last else ""
 
 
 def _located(site: Site) -> str:

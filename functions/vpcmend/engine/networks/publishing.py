@@ -11,9 +11,11 @@ from vpcmend.engine.reconcile.reconciler import Reconciler
 from vpcmend.engine.store.items import Job
 from vpcmend.model.codec import encode, fingerprint
 from vpcmend.model.config import Config
+from vpcmend.model.finding import Severity
+from vpcmend.model.notice import SharedCause
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Place, Subject
-from vpcmend.model.verdict import Conclusion, Ending, Over
+from vpcmend.model.verdict import Conclusion, Ending, Over, Report
 from vpcmend.network.comparison.compare import Comparison
 from vpcmend.network.comparison.deviations import Deviation, Key, Ledger
 from vpcmend.network.comparison.judging import Judgement
@@ -56,7 +58,7 @@ def tell(
         has_news = bool(jobs) or hashes[deviation.key] != deviation.published
         if deviation.confirmed and standing.is_judged and has_news:
             conclusions[deviation.key] = conclusion_of(ctx.config, judgement.comparison, standing)
-    told = publish(ctx, scope, conclusions, jobs, hops)
+    told = publish(ctx, scope, _with_shared_causes(conclusions), jobs, hops)
 
     kept = []
     for deviation in ledger.deviations:
@@ -65,6 +67,24 @@ def tell(
         elif not standings[deviation.key].deviation.ending:
             kept.append(replace(deviation, published=hashes[deviation.key]))
     return replace(ledger, deviations=tuple(kept)), told == conclusions.keys()
+
+
+def _with_shared_causes(conclusions: Mapping[Key, Conclusion]) -> dict[Key, Conclusion]:
+    """Joins the findings of one call, such as a move that both cuts and opens paths, into one mail and one page."""
+    reports = {
+        key: one for key, one in conclusions.items() if isinstance(one, Report) and one.severity is not Severity.INFO
+    }
+    worst_first = sorted(reports, key=lambda key: (-reports[key].severity.rank, key))
+    by_call: dict[tuple[Place, str], list[Key]] = defaultdict(list)
+    for key in worst_first:
+        for event_id in dict.fromkeys(call.event_id for call in reports[key].calls):
+            by_call[key[1].place, event_id].append(key)
+    joined: dict[Key, Conclusion] = {}
+    for (_, event_id), keys in by_call.items():
+        if len(keys) > 1 and joined.keys().isdisjoint(keys):
+            cause = SharedCause(event_id, reports[keys[0]].title)
+            joined |= {key: replace(reports[key], cause=cause) for key in keys}
+    return {**conclusions, **joined}
 
 
 def _news_hash(deviation: Deviation, standing: Standing) -> str:

@@ -15,6 +15,7 @@ class TransitGateway(Resource):
     READ = ("ec2:DescribeTransitGateways",)
 
     default_table: str = ""
+    default_propagation_table: str = ""
     passes_groups: bool = False
 
 

@@ -1,6 +1,7 @@
 """Finding the call that made a difference. A call is matched by the ids that it names, whatever its record's shape."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cache
 
 from vpcmend.model.change import Change
@@ -42,7 +43,9 @@ class RecordedCalls:
         restoring = (
             call for call in calls if call.resource == holder and call.settings.get(setting, "") == difference.was
         )
-        return None if last and any(call.time >= last.time for call in restoring) else last
+        if last and any(_order(call, bool(difference.was)) >= _order(last, bool(difference.now)) for call in restoring):
+            return None
+        return last
 
     def is_undone_by_its_maker(self, difference: Difference) -> bool:
         removal, entry = difference.call, difference.entry
@@ -79,6 +82,11 @@ class RecordedCalls:
         elif prefix_of(holder) == "pl":
             places += (other for other in self._state.places if other.region == place.region)
         return [other for other in dict.fromkeys(places) if other in self._state.places]
+
+
+def _order(call: Change, sets_a_value: bool) -> tuple[datetime, bool]:
+    """Within one second, an entry is taken to have been removed first, and then set."""
+    return call.time, sets_a_value
 
 
 def _by_id(calls: Iterable[Change]) -> dict[str, list[Change]]:

@@ -121,7 +121,21 @@ def attributed(comparison: Comparison, paths: Paths, records: Records, everywher
     removed = {difference.entry.holder for difference in found if difference.gone}
     found += (difference for difference in comparison.differences if removed & ids_in(difference))
     found = [difference for difference in dict.fromkeys(found) if not difference.is_withdrawal]
-    return [replace(difference, call=records.author(difference)) for difference in found]
+    return _with_far_halves([replace(difference, call=records.author(difference)) for difference in found])
+
+
+def _with_far_halves(found: list[Difference]) -> list[Difference]:
+    """One call deletes both attachments of a peering between two transit gateways, though it may name only one."""
+    calls = {}
+    for difference in found:
+        if isinstance(difference.gone, Attachment) and difference.call:
+            calls[difference.gone.attached, difference.gone.gateway] = difference.call
+    return [
+        replace(one, call=calls.get((one.gone.gateway, one.gone.attached)))
+        if isinstance(one.gone, Attachment) and not one.call
+        else one
+        for one in found
+    ]
 
 
 def ids_in(difference: Difference) -> set[str]:

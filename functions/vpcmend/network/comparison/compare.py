@@ -76,6 +76,15 @@ class Comparison:
         working = self.before.paths(Certainty.PRESUMED) & self.after.paths()
         return working & ((was.requests - now.requests) | (was.replies - now.replies))
 
+    def side_effects(self, found: Collection[Difference]) -> Paths:
+        """Returns the paths that some differences have opened, or put through a firewall. Putting back undoes that."""
+        return self._gained & self.through(found) if self._gained else self._gained
+
+    @cached_property
+    def _gained(self) -> Paths:
+        backwards = Comparison(self.after, self.before)
+        return backwards.blocked | backwards.bypassed
+
     @cached_property
     def joined(self) -> Paths:
         """The opened paths between networks that had no path at all, other than those of a new spoke or way out."""

@@ -3,15 +3,17 @@
 A route names the gateway and not the VPN, so AWS goes on showing it as active.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from vpcmend.model.resources import RouteTable, TransitTable, Vpn, VpnGateway
+from vpcmend.model.resources import Attachment, RouteTable, TransitTable, Vpn, VpnGateway
 from vpcmend.model.settings import DROP, Setting
 from vpcmend.model.subject import Place, prefix_of
 from vpcmend.network.comparison.bits import members
 from vpcmend.network.comparison.causes import Cause, ids_in
 from vpcmend.network.comparison.compare import Comparison
 from vpcmend.network.comparison.deviations import Deviation, Key, Ledger, Reason
+from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.flows import Flows
 from vpcmend.network.comparison.new_deviations import new_standing
 from vpcmend.network.comparison.paths import Paths
@@ -33,12 +35,19 @@ def applied_to(
     for removal in (difference for difference in comparison.differences if isinstance(difference.gone, Vpn)):
         carried = comparison.before.known_paths & comparison.through([removal], old_ways_only=True)
         if paths := carried - reported:
-            its_routes = (one for one in comparison.differences if one != removal and removal.key[0] in ids_in(one))
-            cause = Cause(paths, [replace(removal, call=this.records.author(removal)), *its_routes])
+            gone_with_it = _gone_with(removal, comparison.differences)
+            cause = Cause(paths, [replace(removal, call=this.records.author(removal)), *gone_with_it])
             standing = _judged(comparison.after, new_standing(comparison, Reason.NO_VPN, cause, this))
             if not standing.deviation.ending:
                 standings[standing.deviation.key] = standing
     return standings
+
+
+def _gone_with(removal: Difference, found: Sequence[Difference]) -> list[Difference]:
+    """Returns the entries of a deleted VPN, and those of its attachment."""
+    vpn = removal.entry.holder
+    ids = {vpn, *(one.gone.id for one in found if isinstance(one.gone, Attachment) and one.gone.attached == vpn)}
+    return [one for one in found if ids & ids_in(one) and not (one.is_removal or one.is_withdrawal)]
 
 
 def led_nowhere(before: Flows, ledger: Ledger) -> Paths:

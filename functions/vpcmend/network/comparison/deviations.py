@@ -62,7 +62,7 @@ class Deviation:
     differences: tuple[Difference, ...] = ()
     links: tuple[Link, ...] = ()
     beyond: tuple[str, ...] = ()  # what its outside sites were reached through: the internet, a VPN, an attachment
-    opened_too: SavedPaths = field(default_factory=SavedPaths)  # by the cause of a loss, so its cure closes them
+    side_effects: SavedPaths = field(default_factory=SavedPaths)  # what its cause opened or put through a firewall
     private_subnets: tuple[str, ...] = ()  # that reached the internet with no need of public addresses
     is_presumed: bool = False  # none of its paths could be followed to the end
     was_rerouted: bool = False  # someone gave its paths another way, so it outlasts the link that they had

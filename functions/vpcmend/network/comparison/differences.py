@@ -86,7 +86,7 @@ def differences(before: NetworkState, after: NetworkState) -> list[Difference]:
         for difference in _in_place(before, after, place):
             if isinstance(difference.gone, Attachment) and hub_of(difference.gone, place) == place:
                 found[difference.key] = difference  # Both accounts may show that, and the finding is the hub's.
-            elif not _is_only_a_copy(before, after, difference):
+            elif not (_is_only_a_copy(before, after, difference) or _is_of_new_subnet(before, difference)):
                 found.setdefault(difference.key, difference)
     return list(found.values())
 
@@ -164,6 +164,11 @@ def _dead_routes(after: NetworkState, place: Place, old: AnyRouteTable, new: Any
             prefix_of(route.target) == "eni" and after.net.find(Interface, place, "id", route.target) == []
         ):
             yield _removal(place, route.target)
+
+
+def _is_of_new_subnet(before: NetworkState, difference: Difference) -> bool:
+    holder = difference.entry.holder
+    return prefix_of(holder) == "subnet" and not difference.was and holder not in before.subnets
 
 
 def _is_only_a_copy(before: NetworkState, after: NetworkState, difference: Difference) -> bool:

@@ -45,15 +45,15 @@ def carried_over(comparison: Comparison, deviation: Deviation, paths: Paths, dec
     return Standing(replace(deviation, differences=differences, ending=ending), remaining, wrong)
 
 
-def closed_by_cures(comparison: Comparison, ledger: Ledger, this: Round) -> Paths:
-    """Returns the paths that only the cause of a recent loss had opened, and whose way has been put back."""
-    closed = Paths(comparison.sites)
+def undone_by_cures(comparison: Comparison, ledger: Ledger, this: Round) -> Paths:
+    """Returns the side effects of recent deviations, where their ways have been put back."""
+    undone = Paths(comparison.sites)
     for deviation in ledger.deviations:
-        if deviation.opened_too.rows and this.now < deviation.since + this.quiet_period:
+        if deviation.side_effects.rows and this.now < deviation.since + this.quiet_period:
             old_values = {(difference.key, difference.was) for difference in deviation.differences}
             put_back = [one for one in comparison.differences if (one.key, one.now) in old_values]
-            closed |= Paths.restored(comparison.sites, deviation.opened_too) & comparison.through(put_back)
-    return closed
+            undone |= Paths.restored(comparison.sites, deviation.side_effects) & comparison.through(put_back)
+    return undone
 
 
 def sites_in_doubt(comparison: Comparison, this: Round) -> int:

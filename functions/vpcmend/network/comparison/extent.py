@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from vpcmend.model.subject import prefix_of
-from vpcmend.network.comparison.bits import lowest, members
+from vpcmend.network.comparison.bits import lowest, members, union
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.sites import ELSEWHERE
 from vpcmend.network.spans import PRIVATE, Span
@@ -36,12 +36,23 @@ def extent_of(paths: Paths, suspects: Collection[str] = ()) -> Extent:
         is_outside = bool(sites.of_network[network] & sites.outside)
         return is_outside, -degrees[network], network not in suspects, network
 
-    centre, covered, among_themselves = [], 0, False
-    for network in sorted(peers, key=rank):
-        if peers[network] & ~covered:
-            among_themselves |= bool(peers[network] & (covered | sites.of_network[network]))
-            centre.append(network)
-            covered |= sites.of_network[network]
+    def cover(apart: bool) -> tuple[list[str], bool]:
+        """Chooses networks until every path has an end in one. With `apart`, it takes none that has a path to those."""
+        centre, covered, among_themselves = [], 0, False
+        for network in ranked:
+            meets_centre = bool(peers[network] & (covered | sites.of_network[network]))
+            if peers[network] & ~covered and not (apart and meets_centre):
+                among_themselves |= meets_centre
+                centre.append(network)
+                covered |= sites.of_network[network]
+        return centre, among_themselves
+
+    ranked = sorted(peers, key=rank)
+    centre, among_themselves = cover(apart=False)
+    if among_themselves:  # There may be two sides, such as dev and prod, whose networks are ranked in turn.
+        one_side, _ = cover(apart=True)
+        if not paths - paths.touching(union(sites.of_network[network] for network in one_side)):
+            centre, among_themselves = one_side, False
     others = sorted(peers.keys() - {*centre}, key=rank)
     pairs = sum(count_networks(network, reached) for network, reached in paths.by_network().items())
     return Extent(centre, others, among_themselves, pairs)

@@ -9,8 +9,9 @@ from vpcmend.model.resources import Endpoint, Subnet, Vpc, Vpn
 from vpcmend.model.subject import Place, prefix_of
 from vpcmend.network.comparison.bits import members, union
 from vpcmend.network.comparison.compare import compare
-from vpcmend.network.comparison.flows import Flows
+from vpcmend.network.comparison.flows import Certainty, Flows
 from vpcmend.network.comparison.paths import Paths
+from vpcmend.network.comparison.sites import ELSEWHERE
 from vpcmend.network.comparison.state import NetworkState
 from vpcmend.network.ends import as_span
 from vpcmend.network.hops import Trace
@@ -69,6 +70,13 @@ def resolve(flows: Flows, intent: Intent, text: str) -> RuleEnd | None:
     found = union(sites.of_subnet[subnet] for subnet in subnets)
     groups = [found & sites.of_network[network] for network in sites.networks_in(found)]
     return RuleEnd(found, groups, state.subnets[subnets[0]].place)
+
+
+def is_nowhere(flows: Flows, end: RuleEnd) -> bool:
+    """Whether an end is a private range that is in no subnet, and that nothing has a way to. It may be mistyped."""
+    if end.is_vpn or end.sites & ~flows.sites.of_network[ELSEWHERE]:
+        return False
+    return not end.sites & flows.paths(Certainty.POSSIBLE).ends
 
 
 def _of_addresses(flows: Flows, found: int, place: Place | None = None) -> RuleEnd | None:

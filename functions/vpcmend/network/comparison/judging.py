@@ -12,7 +12,7 @@ from vpcmend.network.comparison import deleted_vpns, rules, stranded
 from vpcmend.network.comparison.causes import Cause, attributed, by_author, causes_of_doubt, causes_of_loss
 from vpcmend.network.comparison.compare import Comparison, compare
 from vpcmend.network.comparison.deviations import LOSSES, Key, Ledger, Reason
-from vpcmend.network.comparison.earlier_deviations import carried_over, closed_by_cures, sites_in_doubt
+from vpcmend.network.comparison.earlier_deviations import carried_over, sites_in_doubt, undone_by_cures
 from vpcmend.network.comparison.intent import ranges_named
 from vpcmend.network.comparison.new_deviations import merged, new_standing
 from vpcmend.network.comparison.paths import Paths
@@ -49,7 +49,7 @@ class Judgement(NamedTuple):
 def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round) -> Judgement:
     """Compares two states, and brings the ledger's deviations up to date."""
     intent = this.intent or Intent()
-    saved = [paths for deviation in ledger.deviations for paths in (deviation.paths, deviation.opened_too)]
+    saved = [paths for deviation in ledger.deviations for paths in (deviation.paths, deviation.side_effects)]
     saved += ledger.worked.values()
     comparison = compare(
         before, after, [*(span for paths in saved for span in paths.ranges), *ranges_named(intent, after)]
@@ -68,13 +68,14 @@ def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round
     def paths_of(found: Iterable[Standing], *reasons: Reason) -> Paths:
         return reduce(or_, (one.paths for one in found if one.deviation.reason in reasons), Paths(comparison.sites))
 
-    # 2. New losses. Closing a forbidden path is none, and nor is the cure of another loss.
+    # 2. New losses. Closing a forbidden path is none, and nor is the cure of another deviation.
     may_be_new = comparison.through(this.not_known, old_ways_only=True)
+    undone = undone_by_cures(comparison, ledger, this)
     no_news = may_be_new | paths_of(standings.values(), *LOSSES)
     lost = comparison.lost - no_news
     if lost:
         lost -= deleted_vpns.led_nowhere(comparison.before, ledger)
-        lost -= (declared_rules.forbidden_before() | closed_by_cures(comparison, ledger, this)) - declared
+        lost -= (declared_rules.forbidden_before() | undone) - declared
     for cause in causes_of_loss(comparison, lost, declared, this.records):
         add(cause.reason or Reason.LOST, cause)
     for cause in causes_of_doubt(comparison, no_news, this.records):
@@ -86,7 +87,7 @@ def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round
 
     # 4. Bypassed firewalls and opened paths, where no rule has them. The repair of a lost path is no opening.
     forbidden = _both_ways(paths_of(standings.values(), Reason.FORBIDDEN))
-    changed = {Reason.BYPASSED: comparison.bypassed - may_be_new}
+    changed = {Reason.BYPASSED: comparison.bypassed - may_be_new - undone}
     if not this.is_from_records:
         repaired = _both_ways(paths_of(known, *LOSSES, Reason.UNMET))
         changed[Reason.OPENED] = comparison.joined - repaired

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from vpcmend.model.resources import Attachment
 from vpcmend.model.subject import prefix_of
 from vpcmend.network.comparison.bits import union
 from vpcmend.network.comparison.causes import ids_in
@@ -18,9 +19,11 @@ from vpcmend.network.topology import home_of
 def links_of(flows: Flows, paths: Paths) -> tuple[Link, ...]:
     """Returns the attachments, peerings and gateways along the ways of some paths."""
     hops = {hop.id: hop for step in flows.steps_of(flows.demand(paths)) for hop in step.hops}
+    # A spoke's own account lists its attachment too, and the hub's may not have been read.
+    attachments = {attachment.id: attachment for _, attachment in flows.state.every(Attachment)}
     links = []
     for hop in (hop for hop in hops.values() if prefix_of(hop.id) in LINK_KINDS):
-        attachment = flows.state.net.attachment(hop.place, hop.id)
+        attachment = attachments.get(hop.id)
         if attachment and attachment.attached in flows.sites.of_network:
             links.append(Link(hop.id, home_of(attachment, hop.place), attachment.attached, attachment.gateway))
         else:

@@ -7,7 +7,6 @@ from vpcmend.model.subject import Subject
 from vpcmend.network.comparison.causes import Cause
 from vpcmend.network.comparison.compare import Comparison
 from vpcmend.network.comparison.deviations import LOST_CHECK, OPENED_CHECK, Deviation, Reason
-from vpcmend.network.comparison.flows import Certainty
 from vpcmend.network.comparison.harmless import rerouted
 from vpcmend.network.comparison.links import links_of
 from vpcmend.network.comparison.paths import Paths, SavedPaths
@@ -39,7 +38,7 @@ def new_standing(comparison: Comparison, reason: Reason, cause: Cause, this: Rou
         links=links_of(comparison.before, paths) if reason.is_loss else (),
         beyond=ways_out(comparison.after if is_opening else comparison.before, paths),
         private_subnets=_private_sources(comparison, paths) if reason.is_loss else (),
-        opened_too=_opened_by(comparison, cause) if reason.is_loss else SavedPaths(),
+        side_effects=SavedPaths() if reason is Reason.OPENED else comparison.side_effects(cause.differences).saved(),
         is_presumed=is_presumed,
         was_rerouted=reason.is_loss and bool(paths & rerouted(comparison.after, comparison.differences)),
     )
@@ -55,15 +54,6 @@ def _since(comparison: Comparison, cause: Cause, this: Round) -> datetime:
         if cause.paths - comparison.through(recent):
             return max(settled.values())
     return max(times.values(), default=this.now)
-
-
-def _opened_by(comparison: Comparison, cause: Cause) -> SavedPaths:
-    """Returns the paths that a cause has opened, as when it moved a spoke to the wrong table."""
-    if not any(difference.now for difference in cause.differences):
-        return SavedPaths()
-    presumed = Certainty.PRESUMED
-    opened = comparison.after.paths(presumed) - comparison.before.paths(presumed)
-    return (opened & comparison.through(cause.differences)).saved() if opened else SavedPaths()
 
 
 def _private_sources(comparison: Comparison, paths: Paths) -> tuple[str, ...]:
@@ -105,7 +95,7 @@ def merged(earlier: Standing | None, new: Standing) -> Standing:
         differences=tuple(by_key.values()),
         links=tuple(dict.fromkeys((*old.links, *deviation.links))),
         beyond=tuple(dict.fromkeys((*old.beyond, *deviation.beyond))),
-        opened_too=(Paths.restored(sites, old.opened_too) | Paths.restored(sites, deviation.opened_too)).saved(),
+        side_effects=(Paths.restored(sites, old.side_effects) | Paths.restored(sites, deviation.side_effects)).saved(),
         private_subnets=tuple(dict.fromkeys((*old.private_subnets, *deviation.private_subnets))),
         is_presumed=old.is_presumed and deviation.is_presumed,
         was_rerouted=old.was_rerouted or deviation.was_rerouted,

@@ -54,13 +54,15 @@ def undoable(state: NetworkState, found: Sequence[Difference]) -> list[Differenc
     remade = {
         difference.entry.holder for difference in found if difference.is_removal and can_be_made_again(difference)
     }
-    return [
-        difference
-        for difference in found
-        if not difference.was
-        or difference.was in remade
-        or not is_missing(state, difference.entry.place, difference.was)
-    ]
+    lost_for_good = {one.entry.holder for one in found if isinstance(one.gone, Attachment)} - remade
+
+    def can_be_undone(difference: Difference) -> bool:
+        entry, was = difference.entry, difference.was
+        if not difference.is_removal and lost_for_good & {entry.holder, entry.name}:
+            return False
+        return not was or was in remade or not is_missing(state, entry.place, was)
+
+    return list(filter(can_be_undone, found))
 
 
 def outstanding(state: NetworkState, found: Iterable[Difference]) -> list[Difference]:

@@ -18,6 +18,7 @@ from vpcmend.network.comparison.intent import (
     RuleEnd,
     certain_paths,
     forbidden_paths,
+    is_nowhere,
     over_the_internet,
     resolve,
     unmet,
@@ -84,7 +85,7 @@ class Rules:
         if earlier and not earlier.ending:
             return earlier
         if earlier:
-            return replace(earlier, since=now, ending="", differences=())
+            return replace(earlier, since=now, ending="", differences=(), side_effects=SavedPaths())
         place = self._place_of(rule)
         return Deviation(
             check=check,
@@ -129,6 +130,9 @@ class Rules:
         records: Records,
     ) -> Standing | None:
         comparison = self._comparison
+        for name, end in ((rule.from_, source), (rule.to, destination)):
+            if is_nowhere(self._after, end):
+                return self._unmatched(deviation, name)
         paths = forbidden_paths(self._after, rule, source, destination, certain_paths(self._after))
         if paths is None:
             return self._unmatched(deviation, rule.unless_through)
@@ -144,6 +148,8 @@ class Rules:
             new = paths - earlier if earlier else paths
             found += attributed(comparison, new & comparison.opened, records)
             found += attributed(comparison, new - comparison.opened, records, everywhere=True)
+            side_effects = Paths.restored(comparison.sites, deviation.side_effects) | comparison.side_effects(found)
+            deviation = replace(deviation, side_effects=side_effects.saved())
         return self._with_paths(deviation, Reason.FORBIDDEN, paths, found)
 
     def _judge_expected(
