@@ -134,7 +134,7 @@ def test_taking_out_a_static_route_reveals_the_one_of_a_vpcs_ranges_that_it_hid(
 def test_the_loss_of_an_attachment_does_not_end_when_its_hub_is_first_read():
     net = build(set(), spokes=4, seed=0)
     broken = net.copy()
-    broken.delete(broken.every(Attachment, owner=SPOKE.account)[0])
+    broken.change(broken.every(Attachment, owner=SPOKE.account)[0], state="deleted", table="")
     before, after = (
         NetworkState.of({SPOKE: {kind: state.net.find(kind, SPOKE) for kind in LISTED}})
         for state in (net.state(), broken.state())
