@@ -41,7 +41,20 @@ def test_the_calls_for_a_peering_that_is_made_and_fixed_on_both_sides(box):
     box.run(seconds=30)
 
     assert len(fixes(box)) == 2
-    assert 0 < calls_of_the_queue(box).total() <= 37
+    assert calls_of_the_queue(box).total() == 37
+
+
+def test_a_sweep_finds_a_journals_records_with_one_query(rig):
+    peering = accepted_and_active(rig.deploy())
+    rig.pass_minutes(6)
+    subject = rig.runtime.home.subject(peering)
+    journaled = [(subject, change) for change in rig.store.journal(subject).changes]
+    lost = (subject, replace(journaled[1][1], event_id="lost"))
+    rig.cloud.calls.clear()
+
+    assert len(journaled) == 4
+    assert rig.store.not_yet_journaled([*journaled, lost]) == [lost]
+    assert [call.action for call in rig.cloud.calls] == ["Query"]
 
 
 def test_a_wait_for_a_watched_accepter_takes_few_looks(rig):
