@@ -172,7 +172,7 @@ def test_other_stacks_states_complete_the_network(audit):
 
 def test_a_spoke_alone_may_lose_what_is_behind_its_route(audit):
     finding = audit(planned(of("app"), remove=["app route"])).only
-    assert finding["severity"] == "high" and "app may no longer reach 10.0.0.0/16" in finding["title"]
+    assert finding["severity"] == "high" and "app may no longer reach 10.0.0.0/8" in finding["title"]
 
 
 def test_every_one_of_many_subnets_is_followed(audit):

@@ -332,6 +332,8 @@ def test_one_move_that_cuts_and_opens_paths_is_one_mail_and_one_page(world):
     (mail,) = world.mail.take()
     assert {finding.check for finding in standing(world)} == {CHECK, "path-opened"}
     assert "2 findings" in mail.subject and "can no longer reach" in mail.subject
+    first, second = ({step.command for step in finding.steps if step.option == 1} for finding in standing(world))
+    assert first == second and "vpc-" not in mail.subject
     assert 'the attachment "prod-data"' in mail.body and len(world.cloud.pagerduty.events) == 1
 
 

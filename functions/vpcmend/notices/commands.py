@@ -105,7 +105,8 @@ def for_group(group: Group, hub: Hub | None) -> list[Command]:
             _on_deployment("See who did what", hub, "history", clip(worst.resource, 200)),
             _on_deployment("Take both sides back for good", hub, "undo", *ids),
         ]
-    commands = [listing(worst, hub, same_check=group.cause is not None)]
+    same_check = group.cause is not None and all(finding.check == worst.check for finding in findings)
+    commands = [listing(worst, hub, same_check=same_check)]
     if worst.status is Status.OPEN and (confirm := confirmation(worst, hub)):
         commands.insert(0, confirm)
     return commands

@@ -12,6 +12,7 @@ from vpcmend.engine.store.items import Job
 from vpcmend.model.codec import encode, fingerprint
 from vpcmend.model.config import Config
 from vpcmend.model.finding import Severity
+from vpcmend.model.names import with_names
 from vpcmend.model.notice import SharedCause
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Place, Subject
@@ -82,7 +83,7 @@ def _with_shared_causes(conclusions: Mapping[Key, Conclusion]) -> dict[Key, Conc
     joined: dict[Key, Conclusion] = {}
     for (_, event_id), keys in by_call.items():
         if len(keys) > 1 and joined.keys().isdisjoint(keys):
-            cause = SharedCause(event_id, reports[keys[0]].title)
+            cause = SharedCause(event_id, with_names(reports[keys[0]].title, reports[keys[0]].names))
             joined |= {key: replace(reports[key], cause=cause) for key in keys}
     return {**conclusions, **joined}
 

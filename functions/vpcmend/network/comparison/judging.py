@@ -14,7 +14,7 @@ from vpcmend.network.comparison.compare import Comparison, compare
 from vpcmend.network.comparison.deviations import LOSSES, Key, Ledger, Reason
 from vpcmend.network.comparison.earlier_deviations import carried_over, sites_in_doubt, undone_by_cures
 from vpcmend.network.comparison.intent import ranges_named
-from vpcmend.network.comparison.new_deviations import merged, new_standing
+from vpcmend.network.comparison.new_deviations import merged, new_standing, with_whole_causes
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.round import Round
 from vpcmend.network.comparison.standing import Standing
@@ -96,6 +96,7 @@ def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round
             found = attributed(comparison, paths, this.records, everywhere=reason is Reason.BYPASSED)
             for cause in by_author(comparison, paths, found, this.records):
                 add(reason, cause)
+    standings = with_whole_causes(standings)
 
     # 5. Routes towards VPNs that have been deleted, and attachments that can't work.
     standings = deleted_vpns.applied_to(

@@ -1,12 +1,14 @@
 """Making a deviation of a cause, and finding the resource whose finding it will be."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import product
 
 from vpcmend.model.subject import Subject
 from vpcmend.network.comparison.causes import Cause
 from vpcmend.network.comparison.compare import Comparison
-from vpcmend.network.comparison.deviations import LOST_CHECK, OPENED_CHECK, Deviation, Reason
+from vpcmend.network.comparison.deviations import LOST_CHECK, OPENED_CHECK, Deviation, Key, Reason
 from vpcmend.network.comparison.harmless import rerouted
 from vpcmend.network.comparison.links import links_of
 from vpcmend.network.comparison.paths import Paths, SavedPaths
@@ -102,3 +104,20 @@ def merged(earlier: Standing | None, new: Standing) -> Standing:
         confirmed=old.confirmed,
     )
     return earlier._replace(deviation=joined, paths=earlier.paths | new.paths, shown=earlier.shown | new.shown)
+
+
+def with_whole_causes(standings: Mapping[Key, Standing]) -> dict[Key, Standing]:
+    """Gives a loss and an opening that have a difference in common all of each other's, so either's cure mends both."""
+    standing = [one.deviation for one in standings.values() if not one.deviation.ending]
+    losses = [deviation for deviation in standing if deviation.reason is Reason.LOST]
+    openings = [deviation for deviation in standing if deviation.reason in (Reason.BYPASSED, Reason.FORBIDDEN)]
+    joined = dict(standings)
+    for loss, opening in product(losses, openings):
+        if set(loss.differences).isdisjoint(opening.differences):
+            continue
+        for one, other in ((loss, opening), (opening, loss)):
+            own = joined[one.key].deviation
+            keys = {difference.key for difference in own.differences}
+            more = (difference for difference in other.differences if difference.key not in keys)
+            joined[one.key] = joined[one.key]._replace(deviation=replace(own, differences=(*own.differences, *more)))
+    return joined
