@@ -184,7 +184,7 @@ MUTATIONS = [
     (without_marks_from_the_sweep, "lost_path", 654, r"9, with faults: the loss .* is in no open finding"),
     (without_a_limit_to_waiting_for_quiet, "never_quiet", 69, r"9, without faults: the loss .* was reported after"),
     (without_reading_again, "half_mended", 947, r"10, with faults: .* was resolved while"),
-    (without_waiting_for_a_loss_to_last, "mended in time", 230, r"11, with faults: .* was opened, though"),
+    (without_waiting_for_a_loss_to_last, "mended in time", 1308, r"11, with faults: .* was opened, though"),
 ]
 
 
