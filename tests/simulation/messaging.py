@@ -161,10 +161,11 @@ class FaultyOutlets:
         self._invocation.call("topic.publish", (channel.value, mentioned), deliver)
         for copy in latest_copies:
             copy.excused = False  # the only copy whose reply arrived
-            about = copy.mentions[0].about
-            # It is noted in its run, in its finding or, if it came from a batch, in the batch's note of that finding.
-            marks = (RUN,) if about.startswith(DIGEST) else (FINDING + about, *[f"#{about}#"] * channel.is_for_people)
-            self._invocation.unsaved.append((marks, copy.excuse))
+            for about in (mention.about for mention in copy.mentions):
+                # It is noted in its run, in its finding or, if it came from a batch, in the batch's note of that.
+                in_batch = [f"#{about}#"] if channel.is_for_people else []
+                marks = (RUN,) if about.startswith(DIGEST) else (FINDING + about, *in_batch)
+                self._invocation.unsaved.append((marks, copy.excuse))
 
     def subscriptions(self, channel: Channel) -> list[tuple[str, bool]]:
         return self._invocation.call("topic.subscriptions", "", lambda: [("network@example.com", True)])
