@@ -7,6 +7,8 @@ from vpcmend.model.subject import Place
 from vpcmend.model.text import command
 
 RESOLVE = "vpcmend resolve"
+# A deployment can't know its operators' roles. This is the one that AWS Organizations makes in each account.
+USUAL_ROLE = "OrganizationAccountAccessRole"
 
 
 class Variable(str):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from vpcmend.advice.commands import USUAL_ROLE
 from vpcmend.model.finding import Finding, Status
 from vpcmend.model.names import is_an_id
 from vpcmend.model.notice import Group, Hub
@@ -12,8 +13,6 @@ from vpcmend.network.spans import span_of
 from vpcmend.network.topology import INTERNET
 from vpcmend.notices.prose import clip
 
-# A deployment can't know its operators' roles. This is the one that AWS Organizations makes in each account.
-USUAL_ROLE = "OrganizationAccountAccessRole"
 SEEN_BY_A_SCAN = ("peering-dns", "peering-acceptance", "peering-routes", "route-blackhole", "vpn-inside-cidr")
 
 

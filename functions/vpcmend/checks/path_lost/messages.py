@@ -21,7 +21,7 @@ from vpcmend.network.comparison import deleted_vpns, ports
 from vpcmend.network.comparison.causes import ids_in
 from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.intent import broken_in
-from vpcmend.network.comparison.restoring import put_back, still_blocked
+from vpcmend.network.comparison.restoring import can_be_made_again, put_back, still_blocked
 from vpcmend.network.edits import Edit
 from vpcmend.network.topology import hub_of
 
@@ -61,6 +61,10 @@ def _tried_cure(about: Description) -> list[Step]:
         standing = broken_in(about.state, about.intent)
         if reopened := [plain(str(rule)) for rule in broken if rule not in standing]:
             steps.insert(0, Step(f"Take care: these steps also open the forbidden path from {listed(reopened)}."))
+    # The model can't try a step that makes a new peering or gateway, since that has no id yet.
+    can_be_tried = all(can_be_made_again(difference) for difference in about.differences if difference.is_removal)
+    if not can_be_tried:
+        return [*steps, about.see_the_hops()]
     if still_blocked(restored, about.paths.saved()):
         return [*steps, NOT_ENOUGH, about.see_the_hops()]
     return [*steps, KEEP_IT]

@@ -49,7 +49,10 @@ def _way_taken(about: Description) -> str:
 def _tried_cure(about: Description) -> list[Step]:
     """Returns the steps that put every difference back, with a warning if on the model they cut anything else."""
     if not (steps := about.put_back()):
-        return [about.see_the_hops(), Step("Remove a route or a propagation that only these networks need.")]
+        return [
+            about.see_the_hops(),
+            Step("Nothing shows which of those hops is new. Remove one that only these networks need."),
+        ]
     saved = about.paths.saved()
     undone = compare(about.state, put_back(about.state, about.differences), saved.ranges)
     ours = Paths.restored(undone.sites, saved)

@@ -187,10 +187,15 @@ class Description:
 
     def see_the_hops(self, *options: str) -> Step:
         places = [site.subnet.place for site in self.sample if site.subnet] or [self.deviation.subject.place]
-        look = command("vpcmend", "path", *map(self._as_an_end, self.sample), *options, "--region", places[0].region)
-        return Step(
-            "See each hop, and what would mend it. Add --role if it crosses accounts:", look, account=places[0].account
-        )
+        words = ["vpcmend", "path", *map(self._as_an_end, self.sample), *options]
+        for region in dict.fromkeys(place.region for place in places):
+            words += ["--region", region]
+        text = "See each hop, and what would mend it:"
+        accounts = dict.fromkeys(place.account for place in (*places, self.deviation.subject.place))
+        if len(accounts) > 1:
+            words += ["--accounts", ",".join(accounts), "--role", commands.USUAL_ROLE]
+            text = "See each hop, and what would mend it. Give --role any role that you can assume in the others:"
+        return Step(text, command(*words), account=places[0].account)
 
     def _as_an_end(self, site: Site) -> str:
         """Returns the word by which `vpcmend path` knows a site."""

@@ -135,7 +135,7 @@ def ledger_of(saved: SavedValues, status: ComparisonStatus | None) -> Ledger:
 
 def lost_links(store: Store, place: Place) -> LostLinks:
     """Returns the route targets whose loss a `path-lost` finding has, or is about to have."""
-    is_pending = bool(stale(store, place))
+    is_pending = bool(stale(store, place)) or bool((head := store.value(head_key(place))) and head.unread)
     status = store.value(COMPARISON)
     links: Collection[tuple[str, str]] = status.lost_links if status else ()
     if len(links) == MAX_LOST_LINKS:
