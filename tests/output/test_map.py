@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.checks.builder import PAYMENTS
 from tests.checks.rounds import network
+from tests.checks.rules import path_lost
 from tests.output.hubs import GATEWAY, SEGMENTS, Scene, attachment, cut_off, hub, leaking, transit_table, victim
 from tests.output.samples import AWAY, HOME, NOW, finding, mapped, peering, rid, small_network, vpc, vpn
 from tests.paths import estate
@@ -324,3 +325,9 @@ def test_a_matrix_with_too_many_rows_keeps_the_one_in_trouble_and_names_the_rest
     (matrix,) = matrices(Scene(network(*hub(tables)).then(transit_table("small", [90]))))
     assert len(matrix.zones) + len(matrix.left_out) == 31 and len(matrix.zones) == MAX_ZONES
     assert cells(matrix)["small", "small"].findings
+
+
+def test_the_path_of_a_private_host_stops_at_the_internet_gateway():
+    scene = Scene(path_lost.PRIVATE_HOST.then(path_lost.STRAIGHT_OUT))
+    (path,) = drawn_paths(Directory(scene.source.state), scene.findings).values()
+    assert path.stop.id == "igw-1"

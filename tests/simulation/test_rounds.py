@@ -318,3 +318,12 @@ def test_a_deleted_attachment_is_reported_in_the_hub_whichever_account_sorts_fir
     paths.lost_path(plot, OTHER_ACCOUNT)
     plot.steps.sort(key=lambda step: step.time)
     assert breaches(Run(plot, 0, faulty=False)) == []
+
+
+@pytest.mark.parametrize("is_unread", [True, False], ids=["could not be read", "is in a round that has not ended"])
+def test_a_blackhole_waits_for_the_comparison_of_a_place_that(is_unread):
+    store = stage(paths.harmless_work).play().store
+    assert not networks.lost_links(store, HOME).is_pending
+    change = {"unread": ("Attachment",)} if is_unread else {"round": store.value(COMPARISON).round}
+    store.update(networks.head_key(HOME), lambda head: replace(head, **change))
+    assert networks.lost_links(store, HOME).is_pending

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.hosts import Interface
 from vpcmend.model.intent import Intent
@@ -179,7 +180,7 @@ class Outcome:
         between = f"between {centre} and {others}" if others else f"among {centre}"
         return NamedPaths(
             self.spelling.with_names(between, about.names),
-            self.spelling.throughout(about.evidence("pairs_of")["pairs_of"]),
+            self.spelling.throughout(evidence_of(about, "pairs_of")["pairs_of"]),
         )
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from vpcmend.checks.shared.paths import MAX_LISTED
+from vpcmend.checks.shared.path_evidence import MAX_LISTED
 from vpcmend.model.finding import Finding, Severity, Status
 from vpcmend.model.subject import prefix_of
 from vpcmend.network.comparison.deviations import LOST_CHECK, OPENED_CHECK

@@ -16,7 +16,7 @@ from vpcmend.network.comparison.ports import trip_between
 from vpcmend.network.comparison.sites import Site
 from vpcmend.network.ends import as_span
 from vpcmend.network.entries import RoutingEntry
-from vpcmend.network.hops import Trace
+from vpcmend.network.hops import Problem, Trace
 from vpcmend.network.path import Trip
 from vpcmend.network.spans import span_of
 from vpcmend.network.topology import INTERNET, home_of, hub_of
@@ -135,7 +135,7 @@ def _sites_behind(directory: Directory, attachment: Attachment, seen_in: Place) 
 
 
 def _draw(directory: Directory, finding: Finding, source: Site, destination: Site) -> DrawnPath:
-    trip = trip_between(directory.state.net, source, destination)
+    trip = _with_dropped_host(finding, trip_between(directory.state.net, source, destination))
     near, far = _end(directory, source), _end(directory, destination)
     legs = []
     if trip.forward:
@@ -154,6 +154,15 @@ def _draw(directory: Directory, finding: Finding, source: Site, destination: Sit
         leg.stations = _without_transit_subnets(leg.stations)
     sentences = [_sentence(directory, finding, change) for change in changes[:MAX_CHANGES]]
     return DrawnPath(finding, legs, sentences, len(changes[MAX_CHANGES:]))
+
+
+def _with_dropped_host(finding: Finding, trip: Trip) -> Trip:
+    """The map holds no hosts, so a path that an internet gateway drops takes its stop from the finding."""
+    if finding.evidence.get("problem") != Problem.NO_PUBLIC_ADDRESS or not trip.forward or trip.failing:
+        return trip
+    gateway = trip.forward.hops[-1]
+    why = f"{gateway.id} drops the traffic of hosts that have no public address."
+    return trip._replace(forward=trip.forward.stops(Problem.NO_PUBLIC_ADDRESS, gateway.id, gateway.place, why))
 
 
 def _end(directory: Directory, site: Site) -> Station:

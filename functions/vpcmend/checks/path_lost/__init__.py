@@ -30,7 +30,7 @@ def report(about: "Description", options: Options) -> Report:
     """Returns the finding for something that a comparison has found."""
     # These bring in the whole comparison, so they are kept out of an ordinary event's cold start.
     from vpcmend.checks.path_lost import messages
-    from vpcmend.checks.shared import paths
+    from vpcmend.checks.shared.path_evidence import not_judged
     from vpcmend.network.comparison.deviations import Reason
 
     match about.deviation.reason:
@@ -48,8 +48,8 @@ def report(about: "Description", options: Options) -> Report:
         case Reason.NO_WAY_BACK:
             return messages.stranded(about, Severity.MEDIUM)
         case Reason.UNMATCHED:
-            return paths.not_judged(about, Severity.MEDIUM)
-    return paths.not_judged(about, Severity.INFO)
+            return not_judged(about, Severity.MEDIUM)
+    return not_judged(about, Severity.INFO)
 
 
 @Check(

@@ -8,6 +8,7 @@ from vpcmend.advice.differences import give_it_the_old_entries
 from vpcmend.advice.filters import allow
 from vpcmend.advice.paths import edit_sentence, put_back_by_records
 from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation, set_routing_entry
+from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
@@ -23,6 +24,7 @@ from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.intent import broken_in
 from vpcmend.network.comparison.restoring import can_be_made_again, put_back, still_blocked
 from vpcmend.network.edits import Edit
+from vpcmend.network.hops import Problem
 from vpcmend.network.topology import hub_of
 
 NOT_ENOUGH = Step("On vpcmend's model of the network, those steps don't bring every path back.")
@@ -41,7 +43,9 @@ def lost(about: Description, severity: Severity) -> Report:
         sentences.append(f"That breaks the declared path from {listed(map(plain, rules))}.")
     elif deviation.reason is Reason.TEARDOWN:
         sentences.append("Whoever did that had also set it up, so this may be the start of a teardown.")
-    evidence = about.evidence("cut_off") | ({"reason": Reason.UNMET.value} if rules else {})
+    evidence = evidence_of(about, "cut_off") | ({"reason": Reason.UNMET.value} if rules else {})
+    if about.dropped_host(about.sample[0]) and not about.sample[1].subnet:
+        evidence["problem"] = Problem.NO_PUBLIC_ADDRESS.value
     return _report(
         about,
         severity,
@@ -80,7 +84,7 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
     else:
         cause = f"It was first seen broken at {when(deviation.since)}, and no recent change explains that."
     steps = allow(net, stop, denial) if stop and denial else []
-    evidence = about.evidence("cut_off")
+    evidence = evidence_of(about, "cut_off")
     if stop:
         evidence |= {"stops_at": stop.at, "problem": stop.problem.value}
     traffic = {key: value for key, value in (("protocol", rule.protocol), ("port", rule.port)) if value}
@@ -114,7 +118,7 @@ def vpn_deleted(about: Description, with_routes: Severity, otherwise: Severity) 
         title=f"{centre} lost the way through {vpn.id}, which was deleted",
         detail="\n".join([" ".join([*about.story()[:1], why]), *about.pair_lines("Cut off")]),
         cure=make_again,
-        evidence=about.evidence("cut_off"),
+        evidence=evidence_of(about, "cut_off"),
     )
     return replace(report, steps=either(make_again, [Step("If it is deliberate, finish the teardown."), *clear_up]))
 
@@ -159,7 +163,7 @@ def stranded(about: Description, severity: Severity) -> Report:
     listing = commands.aws(
         "List the gateway's tables:", hub, "describe-transit-gateway-route-tables", "--filters", of_gateway
     )
-    evidence = about.evidence("cut_off") | {"gateway": attachment.gateway, "affected": [attachment.attached]}
+    evidence = evidence_of(about, "cut_off") | {"gateway": attachment.gateway, "affected": [attachment.attached]}
     return _report(about, severity, title, detail, [*cure, KEEP_IT] if cure else [listing, Step(choice)], evidence)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from vpcmend.advice.routing import KEEP_IT
+from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
@@ -72,6 +73,6 @@ def _report(about: Description, severity: Severity, title: str, sentences: list[
         steps=either(_tried_cure(about), [about.end_it()]),
         calls=about.calls,
         names=about.names,
-        evidence=about.evidence("open"),
+        evidence=evidence_of(about, "open"),
         as_of=deviation.since,
     )

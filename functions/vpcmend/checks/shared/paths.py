@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 from vpcmend.advice import commands
 from vpcmend.advice.differences import clause, put_back_steps
 from vpcmend.model.advice import Step
 from vpcmend.model.change import Change
-from vpcmend.model.finding import Severity, finding_id
+from vpcmend.model.finding import finding_id
 from vpcmend.model.intent import Intent
 from vpcmend.model.names import names_of
-from vpcmend.model.resources import Attachment, Resource, RouteTable, TransitTable
+from vpcmend.model.resources import Attachment, Resource, RouteTable
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.settings import DROP, Setting
 from vpcmend.model.subject import prefix_of
-from vpcmend.model.text import command, counted, listed_briefly, plain, stamp, when
-from vpcmend.model.verdict import Report
+from vpcmend.model.text import command, counted, listed_briefly, when
 from vpcmend.network.comparison import extent
 from vpcmend.network.comparison.causes import ids_in
 from vpcmend.network.comparison.compare import Comparison
@@ -30,8 +28,6 @@ from vpcmend.network.path import Trip
 from vpcmend.network.topology import INTERNET
 
 MAX_TOLD = 8  # differences, and pairs of networks, in a finding's text
-MAX_LISTED = 100  # pairs of networks, and differences, in its evidence
-MAX_TRIPS = 5
 
 
 class Description:
@@ -46,10 +42,10 @@ class Description:
     @cached_property
     def extent(self) -> extent.Extent:
         return extent.extent_of(
-            self.paths, {vpc for difference in self.differences for vpc in self._vpcs_of(difference)}
+            self.paths, {vpc for difference in self.differences for vpc in self.vpcs_of(difference)}
         )
 
-    def _vpcs_of(self, difference: Difference) -> Iterator[str]:
+    def vpcs_of(self, difference: Difference) -> Iterator[str]:
         net, place = self.state.net, difference.entry.place
         for resource in ids_in(difference):
             if resource in self.state.subnets:
@@ -175,6 +171,14 @@ class Description:
         names = listed_briefly(dict.fromkeys(host.instance or host.id for host in hosts), 3)
         return [f"{why} These have none: {names}."]
 
+    def dropped_host(self, site: Site) -> str:
+        """Returns the address of a host for which an internet gateway is no way out."""
+        if not site.subnet or site.subnet.id not in self.deviation.private_subnets:
+            return ""
+        if not self.comparison.after.needing_public_address(site.subnet.id):
+            return ""
+        return next((host.addresses[0] for host in hosts_without_public_address(self.state.net, site.subnet) or ()), "")
+
     @property
     def calls(self) -> list[Change]:
         calls = [*(difference.call for difference in self.differences), self.deviation.call]
@@ -207,102 +211,3 @@ class Description:
 
     def end_it(self) -> Step:
         return commands.resolve(finding_id(*self.deviation.key), "If it is deliberate, end this finding:")
-
-    # Evidence
-
-    def evidence(self, pairs_key: str) -> dict[str, Any]:
-        deviation = self.deviation
-        evidence: dict[str, Any] = {"reason": deviation.reason.value, "since": stamp(deviation.since)}
-        if deviation.rule or self.standing.breaks:
-            evidence["rules"] = [deviation.rule] if deviation.rule else list(self.standing.breaks)
-        if self.differences:
-            first = next(
-                (one for one in self.differences if one.entry.holder == deviation.resource), self.differences[0]
-            )
-            evidence |= {"setting": first.entry.setting, "was": first.was, "now": first.now, **self._where(first)}
-            evidence["changes"] = [_as_json(difference) for difference in self.differences[:MAX_LISTED]]
-        if self.paths:
-            pairs = extent.pairs_of(self.paths, MAX_LISTED)
-            named = (
-                {"from": near, "to": far}
-                for one, other in pairs
-                for near in self.ids_of(one)
-                for far in self.ids_of(other)
-            )
-            evidence |= {
-                pairs_key: list(islice(named, MAX_LISTED)),
-                "pairs": self.extent.pairs,
-                "networks": len(self.extent.networks),
-                "affected": [name for network in self.extent.centre for name in self.ids_of(network)][:MAX_LISTED],
-                "trips": list(islice(self._trips(), MAX_TRIPS)),
-            }
-        return evidence
-
-    def _where(self, difference: Difference) -> dict[str, str]:
-        """Returns the VPC or the gateway that holds an entry, and a route's destination."""
-        entry, net = difference.entry, self.state.net
-        where = {"destination": entry.name} if entry.kind is Setting.ROUTE else {}
-        holder = (
-            difference.gone
-            or net.attachment(entry.place, entry.holder)
-            or net.get(TransitTable, entry.place, entry.holder)
-        )
-        if isinstance(holder, Attachment | TransitTable):
-            return where | {"gateway": holder.gateway}
-        vpc = next(self._vpcs_of(difference), None)
-        return where | {"vpc": vpc} if vpc else where
-
-    def _trips(self) -> Iterator[dict[str, str]]:
-        """Yields one path for each pair of networks. A subnet is written as ACCOUNT/REGION/ID."""
-        for pair in extent.samples(self.paths, self.extent.centre):
-            source, destination = (self.paths.sites.all[index] for index in pair)
-            trip = {"from": _located(source), "to": _located(destination), "range": destination.span.cidrs()[0]}
-            hosts = {"from_host": self._dropped_host(source) or _address(source), "to_host": _address(destination)}
-            yield trip | {key: host for key, host in hosts.items() if host}
-
-    def _dropped_host(self, site: Site) -> str:
-        """Returns the address of a host for which an internet gateway is no way out."""
-        if not site.subnet or site.subnet.id not in self.deviation.private_subnets:
-            return ""
-        if not self.comparison.after.needing_public_address(site.subnet.id):
-            return ""
-        return next((host.addresses[0] for host in hosts_without_public_address(self.state.net, site.subnet) or ()), "")
-
-
-def _address(site: Site) -> str:
-    """Returns a site's address, if it is a single one in a subnet."""
-    return str(site.span) if site.subnet and site.span.first == site.span.last else ""
-
-
-def _located(site: Site) -> str:
-    return f"{site.subnet.place}/{site.subnet.id}" if site.subnet else site.span.cidrs()[0]
-
-
-def _as_json(difference: Difference) -> dict[str, str | None]:
-    entry = difference.entry
-    return {
-        "account": entry.place.account,
-        "region": entry.place.region,
-        "resource": entry.holder,
-        "setting": entry.setting,
-        "was": difference.was,
-        "now": difference.now,
-        "event_id": difference.call.event_id if difference.call else None,
-    }
-
-
-def not_judged(about: Description, severity: Severity) -> Report:
-    """Words a rule that can't be judged."""
-    deviation = about.deviation
-    return Report(
-        discriminator=deviation.discriminator,
-        severity=severity,
-        resource=plain(deviation.resource),
-        title=f"The rule for {plain(deviation.rule)} can't be judged",
-        detail=deviation.problem,
-        steps=[
-            Step(f"Correct or remove that rule under [checks.{deviation.check}], or watch the accounts that it needs.")
-        ],
-        evidence=about.evidence("cut_off"),
-        as_of=deviation.since,
-    )

@@ -135,8 +135,10 @@ def ledger_of(saved: SavedValues, status: ComparisonStatus | None) -> Ledger:
 
 def lost_links(store: Store, place: Place) -> LostLinks:
     """Returns the route targets whose loss a `path-lost` finding has, or is about to have."""
-    is_pending = bool(stale(store, place)) or bool((head := store.value(head_key(place))) and head.unread)
+    is_pending, head = bool(stale(store, place)), store.value(head_key(place))
     status = store.value(COMPARISON)
+    if head and status:  # It may have failed to be read, or be in a round that has not ended.
+        is_pending |= bool(head.unread) or head.round == status.round
     links: Collection[tuple[str, str]] = status.lost_links if status else ()
     if len(links) == MAX_LOST_LINKS:
         links = _every_link_in(ledger_of(ledgers(store), status))

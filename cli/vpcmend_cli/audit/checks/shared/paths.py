@@ -8,7 +8,8 @@ from itertools import islice
 from vpcmend.advice.addresses import Address
 from vpcmend.advice.differences import clause
 from vpcmend.checks import CHECKS
-from vpcmend.checks.shared.paths import MAX_LISTED, MAX_TOLD, Description
+from vpcmend.checks.shared.path_evidence import MAX_LISTED
+from vpcmend.checks.shared.paths import MAX_TOLD, Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.codec import fingerprint
 from vpcmend.model.finding import Severity
