@@ -85,7 +85,7 @@ def test_records_of_a_move_in_one_second_leave_the_table_not_known(at_once):
     scene = at_once(about("tgw-attach-1"), disassociate, associate("tgw-rtb-1")).wait(hours=1)
     scene = associate("tgw-rtb-2", error="Resource.AlreadyAssociated")(scene).wait(minutes=10)
     (report,) = scene.but(present=None).reports(transit_association.check)
-    assert "The table in force is not known" in report.detail
+    assert "The attachment's table in force is not known" in report.detail
 
 
 def test_an_association_that_worked_names_the_table_in_force(at_once):

@@ -96,7 +96,7 @@ def test_a_wrong_clock_does_not_date_an_action_or_hide_a_later_takeover(box, vpc
     monkeypatch.setattr(account, "clock", wrong)
     asked = box.clock.now()
     assert vpcmend("resolve", finding.id).status == 0
-    assert f"at {asked:%Y-%m-%dT%H:%M:%S}Z" in one(box, "ownership-takeover").detail
+    assert f"at {asked:%Y-%m-%d %H:%M} UTC" in one(box, "ownership-takeover").detail
     box.skip(minutes=2)
     box.person("third", "terraform").customer_gateway()
     assert one(box, "ownership-takeover").status == "open"

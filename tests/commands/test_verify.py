@@ -186,7 +186,7 @@ BREAKS = {
     ),
     "topic": (lambda box: denied(box, "sns:Publish"), (), "its message", "SNS refuses it on the topics for people"),
     "subscription": (lambda box: unsubscribe(box, "a@example.com"), (), "each configured", "aws sns subscribe"),
-    "fix": (lambda box: denied(box, "ec2:ModifyVpcPeering*", **QUEUE_ROLE), (), "DNS", "Allow ec2:ModifyVpcPeering"),
+    "fix": (lambda box: denied(box, "ec2:ModifyVpcPeering*", **QUEUE_ROLE), (), "DNS", "with ec2:ModifyVpcPeering"),
     "caller": (lambda box: denied(box, "ec2:CreateCustomerGateway"), (), "AWS took", "credentials that allow"),
     "quota": (lambda box: box.cloud.fail("ec2:CreateVpc", "VpcLimitExceeded"), (), "AWS took", "room for two VPCs"),
     "lost reply": (lambda box: box.cloud.fail("ec2:CreateVpc", "Unknown", after=True), (), "AWS took", "Unknown"),

@@ -18,14 +18,14 @@ def test_a_stopped_trail(box, cure):
 def test_no_trail(box, cure):
     box.cloud.set_trail(ACCOUNT, REGION, "none")
     box.skip(hours=1)
-    cure.follow(by_hand={"log write management events": lambda: box.cloud.set_trail(ACCOUNT, REGION, "logging")})
+    cure.follow(by_hand={"logs write management events": lambda: box.cloud.set_trail(ACCOUNT, REGION, "logging")})
 
 
 @cures("deployment-health: neither checked nor fixed")
 def test_a_denied_call(box, cure):
     denial = box.cloud.fail("ec2:DescribeVpnConnections", "UnauthorizedOperation", role="vpcmend-us-east-1-queue")
     box.skip(hours=1)
-    cure.follow(by_hand={"Allow ec2:DescribeVpnConnections": denial.clear})
+    cure.follow(by_hand={"deployed with ec2:DescribeVpnConnections": denial.clear})
 
 
 @cures("deployment-health: is out of date")

@@ -98,6 +98,39 @@ def test_a_parameter_is_never_cut_in_a_subject():
     assert "PrivateDnsOnlyForInbound of" in subject and subject.endswith("put back")
 
 
+@pytest.mark.parametrize(
+    ("title", "point"),
+    [
+        (f"Route propagation from {rid('tgw-attach', 1)} to {rid('tgw-rtb', 1)} keeps being changed back", "back"),
+        (f"{rid('vpn', 1)} and {rid('vpn', 2)} use the same inside range, on the router 203.0.113.10", "range"),
+    ],
+)
+def test_a_subject_with_no_names_keeps_its_point(title, point):
+    assert fit(f"[vpcmend] Resolved: {title}", 99).endswith(point)
+
+
+@pytest.mark.parametrize("line", ["vpcmend undo 0123", "vpcmend verify --cleanup"])
+def test_a_command_that_the_record_adds_says_where_the_deployment_is(line):
+    steps = (Step("Do this:", line),)
+    found, hub = finding(steps=steps, advice=steps_as_text(steps)), Hub(HOME, "net")
+    placed = f"Do this. Run in account {HOME.account}:\n    {line} --region {HOME.region} --name net"
+    assert placed in mail.body(Notice(News.OPENED, found), hub)
+    assert f"{line} --region {HOME.region} --name net" in chat.body(Notice(News.OPENED, found), hub)
+    assert pagerduty.trigger("key", found, None, hub)["payload"]["custom_details"]["what to do"] == placed
+
+
+def test_a_fix_that_was_undone_is_not_headed_as_fixed():
+    undone = finding(title="Fix undone: it is off", status=Status.FIXED, evidence={"fix": {"state": "undone"}})
+    assert wording.headline(Notice(News.FIXED, undone)) == "Fix undone: it is off"
+
+
+def test_a_rule_for_a_peer_comes_first_and_names_its_traffic():
+    message = dict(messages_of("peering-dns"))["exposed: to the NAT gateway alone"]
+    _, _, _, summary, _, _, _, step, command, *_ = mail.body(message).splitlines()
+    assert '"api" at 192.0.2.10' in summary and "Allow TCP port 443 from 10.2.1.0/24" in step
+    assert command.startswith("    aws ec2 authorize-security-group-ingress")
+
+
 def test_the_hosts_of_a_peering_come_after_its_cure():
     messages = dict(messages_of("peering-dns"))
     title, _, _, summary, _, _, _, step, command, *rest = mail.body(messages["exposed: no route there"]).splitlines()

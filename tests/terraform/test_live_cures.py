@@ -114,7 +114,7 @@ def test_calls_that_are_refused(deployed, opened, cure):
     unchanged(stack)
 
 
-@cures("change-fight: keeps being changed and put back")
+@cures("change-fight: keeps being changed back")
 def test_a_route_and_a_tag_that_a_stack_keeps_removing(deployed, opened, cure, vpcmend):
     stack, robot = opened("mixed"), deployed.person("robot")
     stack.edit('resource "aws_route" "more" {', 'resource "aws_route" "more" {\n  count = 0')

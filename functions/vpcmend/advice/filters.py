@@ -47,8 +47,12 @@ def _allow_in_acl(net: Topology, stop: Stop, denial: Denial) -> list[Step]:
         words = ["create-network-acl-entry", "--network-acl-id", stop.at, direction, "--rule-number", str(number)]
         words += ["--rule-action", "allow", "--protocol", denial.traffic.number, cidr_option, cidr]
         words += _acl_port_options(denial.traffic)
-        steps.append(aws(f"Allow it in {stop.at}:", stop.place, *words))
+        steps.append(aws(f"Allow {_traffic_in_words(denial, cidr)} in {stop.at}:", stop.place, *words))
     return steps
+
+
+def _traffic_in_words(denial: Denial, cidr: str) -> str:
+    return f"{denial.traffic} {'to' if denial.outbound else 'from'} {cidr}"
 
 
 def _free_rule_numbers(acl: NetworkAcl | None, denial: Denial) -> list[int]:
@@ -84,7 +88,7 @@ def _allow_in_group(stop: Stop, denial: Denial, cidr: str) -> Step:
         first, last = _icmp_type(traffic), -1
     ranges = f"Ipv6Ranges=[{{CidrIpv6={cidr}}}]" if denial.peer.is_v6 else f"IpRanges=[{{CidrIp={cidr}}}]"
     return aws(
-        f"Allow it in {stop.at}, and so for every interface that has that group:",
+        f"Allow {_traffic_in_words(denial, cidr)} in {stop.at}, and so for every interface that has that group:",
         stop.place,
         f"authorize-security-group-{'egress' if denial.outbound else 'ingress'}",
         "--group-id",

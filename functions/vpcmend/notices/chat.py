@@ -75,7 +75,7 @@ def _notice(notice: Notice, hub: Hub | None) -> str:
         f"Finding {_code_span(clip(finding.id, 64))} ({_escape(clip(finding.check, 64))})",
     ]
     room = _room_beside(footer)
-    advice = "" if finding.status is Status.RESOLVED else _prose(finding.advice, room * 2 // 3)
+    advice = "" if finding.status is Status.RESOLVED else _prose(commands.advice(finding, hub), room * 2 // 3)
     why_ended, happened = wording.ending(finding)
     if why_ended:
         happened = f"Why it ended: {why_ended}\n{happened}"
@@ -105,7 +105,7 @@ def _group(group: Group, hub: Hub | None) -> str:
         return _join([reason, *footer])
     about = [f"The first of them: {_where(worst)}", *(f"By {_code_span(party)}" for party in wording.parties(worst, 1))]
     room = _room_beside(about + footer)
-    advice = _prose(worst.advice, room // 2)
+    advice = _prose(commands.advice(worst, hub), room // 2)
     return _join([*about, _prose(detail, room - len(advice)), f"What to do:\n\n{advice}", *footer])
 
 

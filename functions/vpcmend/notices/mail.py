@@ -50,7 +50,7 @@ def _notice(notice: Notice, hub: Hub | None) -> list[str]:
     finding = notice.finding
     why, detail = wording.ending(finding)
     summary, particulars = _summary_and_particulars(finding, detail)
-    advice = "" if finding.status is Status.RESOLVED else excerpt(finding.advice, PROSE_BYTES)
+    advice = "" if finding.status is Status.RESOLVED else excerpt(commands.advice(finding, hub), PROSE_BYTES)
     return [
         wording.headline(notice),
         _section("Why it ended", [clip(why, 5_000)]),
@@ -101,7 +101,7 @@ def _group(group: Group, hub: Hub | None) -> list[str]:
     if worst.status is Status.OPEN:
         sections += [
             _section("The first of them", [clip(worst.title, 500), excerpt(detail, PROSE_BYTES // 2)]),
-            _section("What to do about it", [excerpt(worst.advice, PROSE_BYTES // 2)]),
+            _section("What to do about it", [excerpt(commands.advice(worst, hub), PROSE_BYTES // 2)]),
             _commands(commands.for_group(group, hub)),
             _section("What is affected", entries),
             _section("Who", wording.parties(worst, 20)),

@@ -11,7 +11,7 @@ _NOUN = re.compile(rf'\b[Tt]he (?:{"|".join(NOUNS.values())}) (?=")')
 _NAME_OR_WORD = re.compile(r'"[^"]*"|[^\s,]+')
 _ADDRESS = re.compile(r"[0-9a-f.:]+(/\d+)?")
 _PARAMETER = re.compile(r"[A-Z][A-Za-z0-9]{,31}")  # AWS's own words, such as PrivateDnsEnabled
-_AFTERTHOUGHT = re.compile(r", (?:since|still|where|which) [^,]*$")  # The sentence stands without it.
+_AFTERTHOUGHT = re.compile(r", (?:on|since|still|where|which) [^,]*$")  # The sentence stands without it.
 LONGEST, SHORTEST = 70, 13  # characters. No word of a sentence is longer, and it leaves both ends of a Name or an id.
 
 

@@ -12,7 +12,8 @@ NAME_BYTES = 1024  # a tag value is at most 256 characters
 
 
 def headline(notice: Notice, title: str = "") -> str:
-    if notice.news is News.TAKEN_BACK:  # Its title says so.
+    is_undone = notice.news is News.FIXED and notice.finding.evidence.get("fix", {}).get("state") == "undone"
+    if notice.news is News.TAKEN_BACK or is_undone:  # Its title says so.
         return clip(title or notice.finding.title, 1000)
     severity = notice.finding.severity.upper()
     label = {
@@ -34,7 +35,10 @@ def group_headline(group: Group) -> str:
     kinds = Counter(notice.news for notice in group.notices)
     tally = ", ".join(f"{kinds[news]:,} {news.replace('-', ' ')}" for news in News if kinds[news])
     urgency = f"{worst.finding.severity.upper()}: " if worst.finding.status is Status.OPEN else ""
-    return f"{urgency}{counted(count, 'finding')} in account {clip(worst.finding.account, 40)}: {tally}"
+    line = f"{urgency}{counted(count, 'finding')} in account {clip(worst.finding.account, 40)}: {tally}"
+    if all(notice.finding.check == worst.finding.check for notice in group.notices):
+        return f"{line} ({clip(worst.finding.check, 64)})"
+    return line
 
 
 def group_entry(notice: Notice) -> str:

@@ -47,7 +47,7 @@ ROWS = [
         "medium",
         "vpcmend spoke-template",
     ),
-    Row("the hub's own role does", LOGGED.record(Access(START, NEWER)), "high", "it was deployed with does"),
+    Row("the hub's own role does", LOGGED.record(Access(START, NEWER)), "high", "role was deployed with"),
     Row("no trail", ACCOUNT, "high", "create_trail"),
     Row("a trail of reads", ACCOUNT.beside(Trail(id="main", logging=True, logs_writes=False)), "high"),
     Row(

@@ -49,7 +49,7 @@ ROWS = [
     Row("on another table", failed(TAKEN_ALREADY, "tgw-rtb-3"), "medium", "follows tgw-rtb-3"),
     Row("on that very table", failed(TAKEN_ALREADY, "tgw-rtb-2"), SILENT),
     Row("from records alone", failed(TAKEN_ALREADY).but(present=None), "medium", "is not known"),
-    Row("denied", failed("UnauthorizedOperation"), "medium", "AWS said UnauthorizedOperation. The"),
+    Row("denied", failed("UnauthorizedOperation"), "medium", "AWS said UnauthorizedOperation.\n"),
     Row("denied to whom", failed("UnauthorizedOperation"), "medium", f"Allow ec2:{ASSOCIATE} for role/network."),
     Row("a late success", failed("IncorrectState").call(ASSOCIATE, settings=ASKED), SILENT),
 ]

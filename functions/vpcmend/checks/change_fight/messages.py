@@ -97,7 +97,7 @@ def fight_report(case: Case[Options], fight: Fight, discriminator: str = "") -> 
         fight,
         discriminator=discriminator or fight.setting,
         severity=_wording_of(fight.setting).severity,
-        title=f"{_name_setting(case, fight.setting)} keeps being changed and put back",
+        title=f"{_name_setting(case, fight.setting)} keeps being changed back",
         explanation=" ".join(sentences),
         cures=_cures(case, fight),
         explained_by=OtherFinding(TAKEOVER) if kind is Setting.TAG else None,
@@ -215,9 +215,13 @@ def _cures(case: Case[Options], fight: Fight) -> list[list[Step]]:
         return [[tool.leave_alone(accepter, Argument("Tags", "tags", key)), tool.run_again()]]
     if cures := _cures_by_writer(case, fight):
         return cures[:_MAX_CURES]
+    if len(fight.writers) == 1:
+        how = f"find the two places where {short_principal(fight.writers[0])} sets it, and take it out of one"
+    else:
+        how = "take it out of the other writer"
     by_hand = Step(
-        "Give the setting one owner, and take it out of the other, without letting that one's tool delete it. If a "
-        "writer is failover automation, list it in failover_actors under [checks.change-fight]."
+        f"Give the setting one owner: {how}, without letting that one's tool delete it. If a writer is failover "
+        "automation, list it in failover_actors under [checks.change-fight]."
     )
     return [[by_hand]]
 

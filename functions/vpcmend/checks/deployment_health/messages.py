@@ -84,7 +84,7 @@ def _why_no_role(case: Case[NoOptions], place: Place) -> tuple[str, list[Step]]:
 
 def _allow(case: Case[NoOptions], place: Place, actions: list[str]) -> list[Step]:
     if place.account == case.scope.accounts[0]:  # The hub's policy is deployed together with the code.
-        steps = [Step(f"Allow {listed(actions)} for vpcmend's role there. The policy that it was deployed with does.")]
+        steps = [Step(f"vpcmend's role was deployed with {listed(actions)}. If someone took that out, put it back.")]
     else:
         role = case.config.scope.spoke_role
         allow = Step(f"Allow {listed(actions)} for the role {role} there, by updating its spoke.")
@@ -126,7 +126,7 @@ def spoke_out_of_date(case: Case[NoOptions], discriminator: str, place: Place, r
 def keeps_failing(case: Case[NoOptions], failing: list[Trouble]) -> Report:
     place = case.place
     named = failing[:_MAX_FAILURES_NAMED]
-    lines = ["What depends on this is checked late or not at all. Everything else goes on."]
+    lines = ["This work fails, so what depends on it is checked late or not at all. Everything else goes on."]
     for trouble in named:
         lines.append(f"{plain(_capitalized(trouble.work))}: {plain(trouble.error)}")
     if left_out := len(failing) - len(named):
@@ -176,8 +176,8 @@ def no_trail(place: Place, trails: list[Trail]) -> Report:
         step = aws(f"Start the trail, as account {home.account}:", home, *call, service="cloudtrail")
     else:
         step = Step(
-            "Have an organization trail or one of the account's own log write management events there. In "
-            "vpcmend's own account, set create_trail = true under [deployment] and deploy again."
+            "Turn on a trail that logs write management events there: the organization's, or one of the account's "
+            "own. If that is vpcmend's own account, set create_trail = true under [deployment] and deploy again."
         )
     return Report(
         discriminator=NO_TRAIL,

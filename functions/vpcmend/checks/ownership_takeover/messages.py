@@ -189,7 +189,7 @@ def _steps_to_release(case: Case[NoOptions], takeovers: list[Takeover]) -> tuple
 def _party(create: Change, first_create: Change | None) -> str:
     """Names the second party, by the time of its create if its name is the first owner's too."""
     if first_create and str(first_create.actor) == str(create.actor):
-        return f"whatever {create.actor} ran at {stamp(create.time)}"
+        return f"the owner of the second create ({create.actor} at {stamp(create.time)})"
     return str(create.actor)
 
 

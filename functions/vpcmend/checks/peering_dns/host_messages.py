@@ -1,5 +1,6 @@
 """How a finding names the exposed hosts, and says what would stop their traffic over the peering."""
 
+from dataclasses import replace
 from typing import Any
 
 from vpcmend.advice.routing import KEEP_IT
@@ -11,7 +12,7 @@ from vpcmend.model.text import and_more, listed_briefly, quoted
 MAX_NAMED = 10
 MAX_OBSTACLES = 6  # of one host
 MAX_STEPS = 20
-ONLY_THE_PEERS_TRAFFIC = Step("These rules admit whole ranges of the peer. Skip any for traffic that isn't the peer's.")
+ONLY_THE_PEERS_TRAFFIC = "Skip any rule for traffic that isn't the peer's."
 
 
 def name(host: ExposedHost) -> str:
@@ -50,8 +51,10 @@ def steps_to_unblock(hosts: Hosts) -> list[Step]:
     obstacles = (obstacle for host in _hosts_to_name(hosts) for obstacle in hosts.obstacles(host))
     steps = list(dict.fromkeys(step for obstacle in obstacles for step in obstacle.steps))
     steps = steps[:MAX_STEPS]
-    if any("--group-id" in step.command or "--network-acl-id" in step.command for step in steps):
-        steps.insert(0, ONLY_THE_PEERS_TRAFFIC)
+    for index, step in enumerate(steps):
+        if "--group-id" in step.command or "--network-acl-id" in step.command:
+            steps[index] = replace(step, text=f"{ONLY_THE_PEERS_TRAFFIC} {step.text}")
+            break
     return [*steps, KEEP_IT]
 
 

@@ -51,7 +51,10 @@ class OptionOff:
         return replace(self._report(why, steps), fix=self._proposal(consent))
 
     def untrusted_peer(self) -> Report:
-        return replace(self._held("the peer is not in trusted_accounts"), severity=Severity.INFO)
+        report = self._held("the peer is not in trusted_accounts")
+        account = self.peering.other(self.side).place.account
+        detail = f"{report.detail} If you trust account {account}, add it there and deploy again."
+        return replace(report, severity=Severity.INFO, detail=detail)
 
     def routed_elsewhere(self) -> Report:
         how = routes.describe_diversion(self.hosts.network.model, self.peering, self.side)
@@ -88,8 +91,8 @@ class OptionOff:
             cure = f"Judge it again with credentials that allow {listed(missing)}, or a snapshot with those replies."
         elif account == self.case.scope.accounts[0]:
             cure = (
-                f"Allow {listed(missing)} for vpcmend's role. Its own policy does, so a service control policy or a "
-                "permissions boundary denies it. The account's deployment-health finding says how to tell which."
+                f"Lift the service control policy or permissions boundary that denies {listed(missing)} to vpcmend's "
+                "role. The account's deployment-health finding says how to tell which it is."
             )
         else:
             cure = (
@@ -112,7 +115,8 @@ class OptionOff:
             release = _command("Then turn it on:", self.peering, self.side)
         steps = [*host_messages.steps_to_unblock(self.hosts), self._check_allow_lists(), release]
         count = counted(len(self.hosts.exposed), "host")
-        why = f"vpcmend leaves it off, since the peer could be connecting to {count} by a public name."
+        names = listed_briefly(map(host_messages.name, self.hosts.exposed), most=2)
+        why = f"vpcmend leaves it off, since the peer could be connecting to {count} by a public name: {names}."
         return replace(
             self._with_hosts(self._report(why, steps)),
             fix=self._proposal(Consent.NEEDED),

@@ -61,8 +61,7 @@ def _vpn_report(case: Case[Options], replacement: Replacement, severity: Severit
         severity=severity,
         title=f"{old.id} {verb} by one with new outside addresses",
         detail=f"It was deleted by {replacement.delete.byline}, and the new one, {new.id}, was created by "
-        f"{replacement.create.byline}. Outside addresses before: {_list_addresses(old_addresses)}. "
-        f"Now: {_list_addresses(new_addresses)}. {effect}",
+        f"{replacement.create.byline}. {_compare_addresses(old_addresses, new_addresses)} {effect}",
         steps=[
             show_tunnels("The old addresses can't be had back. See which new tunnel is which:", case.place, new.id),
             Step("Give the far router's owner the new addresses, and each one's key."),
@@ -83,8 +82,12 @@ def _vpn_report(case: Case[Options], replacement: Replacement, severity: Severit
     )
 
 
-def _list_addresses(addresses: list[str]) -> str:
-    return listed(addresses) if addresses else "not known"
+def _compare_addresses(old: list[str], new: list[str]) -> str:
+    if not old and not new:
+        return "No record shows the outside addresses of either."
+    before = listed(old) if old else "not known"
+    now = listed(new) if new else "not known"
+    return f"Outside addresses before: {before}. Now: {now}."
 
 
 def keeps_being_replaced(case: Case[Options], endpoint_type: str, recent: list[Replacement], over: bool) -> Report:

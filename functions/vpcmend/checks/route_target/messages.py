@@ -166,7 +166,7 @@ class Refusal:
 
     def _use_another_gateway(self) -> list[Step]:
         tool = tool_of(self.call.actor)
-        correct_source = Step(f"In {tool.source}, replace {self.gateway} with the id of a gateway that exists.")
+        correct_source = Step(f"In {tool.source}, replace {self.gateway} with a gateway that {self.vpc} can use.")
         if self.table and not self.call.actor.iac:
             reroute = reroute_steps(self.case, self.table, _verb(self.call), self.route.destination, self.gateway)
             if reroute:
@@ -186,7 +186,7 @@ class Refusal:
             discriminator=self.route.destination,
             severity=Severity.LOW,
             title=f"The route to {self.route.destination} in {self.case.subject.key} still can't be made",
-            detail=f"AWS refused a call by {call.byline} ({call.error}). The parameter is right, but {reason}.",
+            detail=f"AWS refused a call by {call.byline} ({call.error}): {reason}.",
             steps=steps,
             calls=[attempt.call for attempt in self.attempts],
             evidence=_evidence(self.case, self.attempts),

@@ -29,7 +29,7 @@ def already_associated(case: Case[Any], failures: list[Change], with_default: bo
 
 
 def readiness_not_known(case: Case[Any], failures: list[Change]) -> Report:
-    steps = [Step("vpcmend could not read them. Wait until both are available."), _try_again(case, failures[-1])]
+    steps = [Step("Wait until both are available. vpcmend could not read them."), _try_again(case, failures[-1])]
     return _report(case, failures, "the attachment or the table was not ready", steps)
 
 
@@ -119,15 +119,15 @@ def _report(case: Case[Any], failures: list[Change], reason: str, steps: Sequenc
     wanted = latest.associated_table or ""
     table = facts.table_in_force(case)
     evidence = {"asked_for": wanted, "in_force": table or None, "error": latest.error}
-    detail = f"A call by {latest.byline} failed because {reason}. {_effect_on_traffic(table)}"
+    effect = _effect_on_traffic(table)
     if attachment := case.resource(Attachment):
         evidence["gateway"] = attachment.gateway
         if attachment.attached:
-            detail += f" It is the attachment of {attachment.attached}."
+            effect += f" It is the attachment of {attachment.attached}."
     return Report(
         severity=Severity.MEDIUM,
         title=f"{case.subject.key} is not associated with {wanted}",
-        detail=detail,
+        detail=f"{effect} A call by {latest.byline} failed because {reason}.",
         steps=steps,
         calls=failures,
         evidence=evidence,
@@ -138,7 +138,7 @@ def _report(case: Case[Any], failures: list[Change], reason: str, steps: Sequenc
 
 def _effect_on_traffic(table: str | None) -> str:
     if table is None:
-        return "The table in force is not known."
+        return "The attachment's table in force is not known."
     if table == facts.NO_TABLE:
         return "The attachment has no table, so its traffic is dropped."
     return f"The attachment's traffic follows {table} instead."

@@ -24,18 +24,20 @@ def clash(case: Case[Any], vpn_ids: Sequence[str], shared: TunnelsByRange, free:
     last_create = creates[-1] if creates else None
     newest = last_create.resource if last_create else vpn_ids[-1]
 
-    steps = [Step(f"Give {newest} free ranges, one tunnel at a time. Each is down until the far router matches it.")]
+    if facts.all_run_bgp(case, shared):
+        effect = "BGP is up on all of those tunnels, so the device keeps them apart, as in VRFs."
+        aim = f"Nothing is broken, so you can mute this. Only if you want them apart, give {newest} free ranges"
+    else:
+        effect = "Unless the device keeps them in separate VRFs, only one can work."
+        aim = f"Give {newest} free ranges"
+    steps = [Step(f"{aim}, one tunnel at a time. Each is down until the far router matches it.")]
     steps.extend(_renumber(case, newest, shared, free))
     if last_create and last_create.actor.iac:
         steps.append(Step(f"Put the new ranges in {tool_of(last_create.actor).source} too, before it is next run."))
-    if facts.all_run_bgp(case, shared):
-        effect = "BGP is up on all of those tunnels, so the device keeps them apart, as in VRFs. You can mute this."
-    else:
-        effect = "Unless the device keeps them in separate VRFs, only one can work."
     return Report(
         discriminator=" ".join(vpn_ids),
         severity=Severity.LOW,
-        title=f"{listed(vpn_ids)} use the same inside range on the router {device}",
+        title=f"{listed(vpn_ids)} use the same inside range, on the router {device}",
         detail=f"They share {listed(shared)}. {effect}",
         steps=steps,
         resource=newest,
@@ -48,7 +50,7 @@ def clash(case: Case[Any], vpn_ids: Sequence[str], shared: TunnelsByRange, free:
 def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending:
     gone = [vpn_id for vpn_id in evidence["vpns"] if not case.get(Vpn, vpn_id)]
     if gone:
-        return Ending(f"{listed(gone)} no longer exists.")
+        return Ending(f"{listed(gone)} no longer {'exists' if len(gone) == 1 else 'exist'}.")
     return Ending("These VPNs no longer share an inside range.")
 
 

@@ -46,12 +46,12 @@ def wrong_order(case: Case[Any], hazard: Hazard, tunnels: TunnelMap, over: bool 
     origin = "No create record is known."
     if create:  # The hazard depends on the tool's release.
         tool = "" if create.actor.tool == "unknown" else f", with {create.actor.tooling}"
-        origin = f"It was created by {create.byline}{tool}."
+        origin = f"The VPN was created by {create.byline}{tool}."
     return Report(
         severity=hazard.severity,
         title=f"The tunnels of {case.subject.key} are listed in reverse order",
-        detail=f"{origin} {hazard.explanation} "
-        "A router given one tunnel's inside range with the other's address and key stays down.",
+        detail="A router given one tunnel's inside range with the other's address and key stays down. "
+        f"{origin} {hazard.explanation}",
         steps=[_configure_the_router(tunnels)],
         calls=[create] if create else [],
         evidence={

@@ -8,12 +8,13 @@ from vpcmend.engine.context import Context
 from vpcmend.engine.reconcile.observe import CONSISTENT_WITHIN
 from vpcmend.engine.reconcile.state import Followup, ReconcileState
 from vpcmend.engine.store.finding_record import FindingRecord
+from vpcmend.model.change import short_principal
 from vpcmend.model.finding import Severity, Status
 from vpcmend.model.fix import Stage
 from vpcmend.model.journal import Journal, Verb
 from vpcmend.model.muting import IGNORE_TAG, holds, is_ignored, muted_by, muting_rule
 from vpcmend.model.settings import Setting
-from vpcmend.model.text import plain, stamp
+from vpcmend.model.text import plain, when
 
 
 class ResourceFacts(NamedTuple):
@@ -66,8 +67,8 @@ def _status(
         return Status.FIXED, "", None
     resolve = journal.last_action(record.id, Verb.RESOLVE)
     if resolve and record.as_of and record.as_of <= resolve.time:
-        why = f"Resolved by {resolve.by} at {stamp(resolve.time)}. {plain(resolve.reason)}"
-        return Status.RESOLVED, why.strip(), None
+        why = f"Resolved by {short_principal(resolve.by)} at {when(resolve.time)}"
+        return Status.RESOLVED, f"{why}: {plain(resolve.reason)}" if resolve.reason else f"{why}.", None
     if not record.active:
         return Status.RESOLVED, record.ending.why if record.ending else "", None
 
@@ -79,7 +80,7 @@ def _status(
     if is_ignored(tags, record.reported.check):
         return Status.MUTED, f"Muted by the tag {IGNORE_TAG}.", None
     if mute and holds(replace(mute, up_to=None), record.reported, ctx.now()):
-        return Status.OPEN, f"{mute.by} muted it while it was {mute.up_to}, and it is worse now.", None
+        return Status.OPEN, f"{short_principal(mute.by)} muted it while it was {mute.up_to}, and it is worse now.", None
     return Status.OPEN, "", None
 
 

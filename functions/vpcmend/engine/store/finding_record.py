@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from vpcmend.model.advice import Step, steps_as_text
+from vpcmend.model.change import short_principal
 from vpcmend.model.codec import stored_as
 from vpcmend.model.finding import Finding, Severity, Status
 from vpcmend.model.fix import Edit, Fix, Stage
@@ -15,7 +16,7 @@ from vpcmend.model.journal import Action, Journal, Verb
 from vpcmend.model.names import legend, with_names
 from vpcmend.model.notice import News, SharedCause
 from vpcmend.model.subject import Subject
-from vpcmend.model.text import when
+from vpcmend.model.text import command, when
 from vpcmend.model.verdict import Ending, Held, Wording
 
 CAUSE = "cause"  # in an outbox: the batch of the finding's cause, which must hear of every change
@@ -126,7 +127,8 @@ class FindingRecord:
             finding = _with_wording(finding, Wording(f"Fix undone: {finding.title}", finding.detail, steps=(nothing,)))
         elif self.undo_failure:
             evidence["fix"]["undo_failure"] = self.undo_failure
-            again = Step("The fix is still in force. Remove that cause, then ask again:", f"vpcmend undo {self.id}")
+            text = "The fix is still in force. Clear any error or pause named above, then take it back:"
+            again = Step(text, command("vpcmend", "undo", self.id))
             finding = _with_wording(finding, replace(words, steps=(again,)))
         elif finding.status is Status.FIXED and self.once_fixed:
             finding = _with_wording(finding, words)
@@ -134,7 +136,9 @@ class FindingRecord:
         notes = (with_names(note, finding.names) for note in self._notes())
         detail = "\n".join(filter(None, [finding.detail, legend(finding.names), *notes]))
         if self.drill:
-            nothing = Step("Nothing. If the drill was interrupted, remove what it made:", "vpcmend verify --cleanup")
+            place = ("--account", finding.account, "--in-region", finding.region)
+            cleanup = command("vpcmend", "verify", "--cleanup", *place)
+            nothing = Step("Nothing. If the drill was interrupted, remove what it made:", cleanup)
             finding = _with_wording(finding, Wording(f"Drill: {finding.title}", "", steps=(nothing,)))
             detail = f"This is a drill by `vpcmend verify`, and nothing is wrong.\n{detail}"
             evidence["drill"] = True
@@ -145,7 +149,8 @@ class FindingRecord:
         if self.waiting and self.reported.status is Status.OPEN:
             yield f"The fix is waiting: {self.waiting}."
         if self.fix and self.fix.undone_by:
-            yield f"The fix was undone by {self.fix.undone_by}, and won't be made again."
+            who, comma, how = self.fix.undone_by.partition(", ")
+            yield f"The fix was undone by {short_principal(who)}{comma}{how}, and won't be made again."
         elif self.undo_failure:
             yield f"Undoing the fix failed: {self.undo_failure}."
         if self.status_reason:
