@@ -161,6 +161,18 @@ def test_the_propagation_of_a_vpn(audit, static):
         )
 
 
+def test_a_vpn_that_is_destroyed_while_a_route_leads_to_it_is_one_finding(audit):
+    office = {"id": "vpn-01", "vpn_gateway_id": "vgw-01", "static_routes_only": False, "tags": {"Name": "office"}}
+    route = {"route_table_id": "rtb-11", "destination_cidr_block": "192.168.0.0/16", "gateway_id": "vgw-01"}
+    network = hubs.vpc("app", 1) | {
+        "gateway": Resource("aws_vpn_gateway.door", {"id": "vgw-01", "vpc_id": "vpc-01"}),
+        "vpn": Resource("aws_vpn_connection.office", office),
+        "route": Resource("aws_route.office", route),
+    }
+    finding = audit(planned(network, remove=["vpn"])).only
+    assert (finding["severity"], finding["evidence"]["reason"]) == ("high", "no-vpn")
+
+
 def test_other_stacks_states_complete_the_network(audit):
     hub = {**CORE, "db propagation": HUB["db propagation"]}
     document = planned(hub, remove=["db propagation"])

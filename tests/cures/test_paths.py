@@ -235,7 +235,7 @@ def test_a_vpns_static_route(world, cure):
     cure.follow()
 
 
-@cures("path-lost: Make the VPN again", options=2)
+@cures("path-lost: create-vpn-connection --type", options=2)
 @pytest.mark.parametrize(("propagates", "severity"), [(False, "high"), (True, "medium")])
 def test_a_deleted_vpn(world, cure, propagates, severity):
     office = Office(world, propagates)
@@ -243,8 +243,15 @@ def test_a_deleted_vpn(world, cure, propagates, severity):
     settle(world)
     finding = one(world, CHECK)
     assert (finding.severity, finding.actors[0].principal.rpartition("/")[2]) == (severity, "admin")
-    if cure.option == 1:  # No router answers the new VPN.
-        cure.follow(then=["replacement", "vpn-tunnels-down"])
+
+    def set_up_the_router():
+        world.run(minutes=10)
+        vpns = office.owner.ec2.describe_vpn_connections()["VpnConnections"]
+        world.cloud.set_tunnels(next(v["VpnConnectionId"] for v in vpns if v["State"] == "available"), True, True)
+        world.skip(hours=1)  # No record says that a tunnel is up.
+
+    if cure.option == 1:
+        cure.follow(by_hand={"onto the router": set_up_the_router}, then=["replacement"])
     else:
         cure.follow(removes=() if propagates else ["DeleteRoute"])
 

@@ -180,6 +180,8 @@ def _bring_back(state: NetworkState, removal: Difference, found: Sequence[Differ
             [] if is_second_half else [Step(f"Attach {gone.attached} to {gone.gateway} again, in place of {holder}.")]
         )
         return [*attach, *give_it_the_old_entries(holder, found)]
+    if prefix_of(holder) == "vpn":
+        return [Step(f"Make a VPN in {place.region} to replace {holder}, and load its configuration onto the router.")]
     if prefix_of(holder) != "nat":
         return [Step(f"Attach {holder} again, or make another in {place.region} and point the routes at that.")]
     # A NAT gateway is never attached, and a deleted one can't be restored.

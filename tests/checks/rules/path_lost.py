@@ -56,6 +56,12 @@ def learning(*routes, propagating=("tgw-attach-8",)):
 TO_OFFICE = network(*vpc(1, (OFFICE, "vgw-1")), VpnGateway(id="vgw-1", vpc="vpc-1"), vpn())
 NO_VPN = TO_OFFICE.then(without=["vpn-1"])
 FLOOR, BRANCH = "192.168.1.0/24", "10.200.0.0/16"
+TWO_SITES = network(
+    *vpc(1, (OFFICE, "vgw-1")),
+    VpnGateway(id="vgw-1", vpc="vpc-1"),
+    vpn(routes=(FLOOR,)),
+    vpn(2, routes=("192.168.2.0/24",)),
+)
 BY_BGP = network(
     *vpc(1),
     replace(table(1, Route(OFFICE, "vgw-1", propagated=True)), propagating=("vgw-1",)),
@@ -336,6 +342,12 @@ ROWS = [
         "high",
         "--transit-gateway-id tgw-1",
     ),
+    Row("while its only host is replaced", PRIVATE_HOST.then(STRAIGHT_OUT).then(without=["eni-1"]), "high"),
+    Row(
+        "although one range went that way before",
+        network(*WITH_NAT, host(), table(1, (ANYWHERE, "nat-1"), (PARTNER, "igw-1"))).then(STRAIGHT_OUT),
+        "high",
+    ),
     Row("a host with a public address", PRIVATE_HOST.then(STRAIGHT_OUT, host(public_addresses=ELASTIC)), SILENT),
     Row("an empty subnet", with_nat.then(STRAIGHT_OUT), SILENT),
     Row("one that had no way out", network(*WITH_NAT, host(), table(1)).then(STRAIGHT_OUT), SILENT),
@@ -376,13 +388,27 @@ ROWS = [
         evidence={"reason": "no-vpn", "cut_off": [{"from": "vpc-1", "to": "vpn-1"}, {"from": "vpn-1", "to": "vpc-1"}]},
     ),
     Row("and stays deleted", NO_VPN.then().then(), "high", "create-vpn-connection-route"),
+    Row("after its own route", TO_OFFICE.then(vpn(routes=())).then(without=["vpn-1"]), "high", "Make a VPN"),
+    Row("and its successor is not up", NO_VPN.then(vpn(2, static=False, up={"34.0.0.1": False})), "high"),
+    Row(
+        "behind a prefix list",
+        TO_OFFICE.then(table(1, ("pl-1", "vgw-1")), PrefixList(id="pl-1", cidrs=(OFFICE,))).then(without=["vpn-1"]),
+        "high",
+    ),
+    Row(
+        "two at once",
+        TWO_SITES.then(without=["vpn-1", "vpn-2"]),
+        "high",
+        "vpn-1 and vpn-2, which were deleted",
+    ),
+    Row("before its attachment", TWO_VPNS.then(without=["vpn-8"]), "high", "which was deleted"),
     Row("with its route", TO_OFFICE.then(table(1), without=["vpn-1"]), SILENT),
     Row("for a new one", TO_OFFICE.then(vpn(2), without=["vpn-1"]), SILENT),
     Row("for one that lacks its route", TO_OFFICE.then(vpn(2, routes=()), without=["vpn-1"]), "high"),
     Row("beside another site's", TO_OFFICE.then(vpn(2, routes=(PARTNER,))).then(without=["vpn-1"]), "high"),
     Row(
         "one of two sites behind one route",
-        TO_OFFICE.then(vpn(routes=(FLOOR,)), vpn(2, routes=("192.168.2.0/24",))).then(without=["vpn-1"]),
+        TWO_SITES.then(without=["vpn-1"]),
         SILENT,
     ),
     Row(

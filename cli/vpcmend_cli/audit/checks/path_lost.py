@@ -73,7 +73,7 @@ def judge(estate: Estate) -> Iterator[Fault]:
             explained |= causes
             yield fault
     for removal in removals:
-        if removal.situation is not Situation.DELIBERATE or removal.resource not in explained:
+        if removal.situation in SURELY_WRONG or removal.resource not in explained:
             yield _fault(removal, outcomes.get(removal.resource.file), estate)
 
 

@@ -29,7 +29,7 @@ class Options:
 def report(about: "Description", options: Options) -> Report:
     """Returns the finding for something that a comparison has found."""
     # These bring in the whole comparison, so they are kept out of an ordinary event's cold start.
-    from vpcmend.checks.path_lost import messages
+    from vpcmend.checks.path_lost import messages, vpn_messages
     from vpcmend.checks.shared.path_evidence import not_judged
     from vpcmend.network.comparison.deviations import Reason
 
@@ -42,7 +42,7 @@ def report(about: "Description", options: Options) -> Report:
             rule = next(rule for rule in options.expect if str(rule) == about.deviation.rule)
             return messages.unmet(about, rule, Severity.HIGH)
         case Reason.NO_VPN:
-            return messages.vpn_deleted(about, with_routes=Severity.HIGH, otherwise=Severity.MEDIUM)
+            return vpn_messages.deleted(about, with_routes=Severity.HIGH, otherwise=Severity.MEDIUM)
         case Reason.NO_TABLE:
             return messages.stranded(about, Severity.HIGH)
         case Reason.NO_WAY_BACK:

@@ -1,25 +1,21 @@
 """How `path-lost` words what it has found."""
 
-from dataclasses import replace
 from typing import Any
 
 from vpcmend.advice import commands
-from vpcmend.advice.differences import give_it_the_old_entries
 from vpcmend.advice.filters import allow
 from vpcmend.advice.paths import edit_sentence, put_back_by_records
-from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation, set_routing_entry
+from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation
 from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
 from vpcmend.model.intent import Expected
-from vpcmend.model.resources import Attachment, TransitTable, Vpn
+from vpcmend.model.resources import Attachment, TransitTable
 from vpcmend.model.settings import Setting
-from vpcmend.model.subject import Place, prefix_of
-from vpcmend.model.text import listed, listed_briefly, plain, stamp, when
+from vpcmend.model.text import listed, plain, stamp, when
 from vpcmend.model.verdict import Report
-from vpcmend.network.comparison import deleted_vpns, ports
-from vpcmend.network.comparison.causes import ids_in
+from vpcmend.network.comparison import ports
 from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.intent import broken_in
 from vpcmend.network.comparison.restoring import can_be_made_again, put_back, still_blocked
@@ -33,7 +29,7 @@ NOT_ENOUGH = Step("On vpcmend's model of the network, those steps don't bring ev
 def lost(about: Description, severity: Severity) -> Report:
     deviation, rules = about.deviation, about.standing.breaks
     centre, others = about.parties()
-    can = "may" if deviation.is_presumed else "can"
+    can = "may" if deviation.is_presumed or about.rests_on_unread_hosts else "can"
     title = f"{centre} {can} no longer reach {others or 'each other'}"
     if not deviation.is_presumed and (way := about.lost_way_through()):
         users, through = way
@@ -46,7 +42,7 @@ def lost(about: Description, severity: Severity) -> Report:
     evidence = evidence_of(about, "cut_off") | ({"reason": Reason.UNMET.value} if rules else {})
     if about.dropped_host(about.sample[0]) and not about.sample[1].subnet:
         evidence["problem"] = Problem.NO_PUBLIC_ADDRESS.value
-    return _report(
+    return report_of(
         about,
         severity,
         title=title,
@@ -89,7 +85,7 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
         evidence |= {"stops_at": stop.at, "problem": stop.problem.value}
     traffic = {key: value for key, value in (("protocol", rule.protocol), ("port", rule.port)) if value}
     options = [word for key, value in traffic.items() for word in (f"--{key}", str(value))]
-    return _report(
+    return report_of(
         about,
         severity,
         title=f"The declared path from {plain(deviation.rule)} is broken",
@@ -97,49 +93,6 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
         cure=[*steps, KEEP_IT] if steps else [about.see_the_hops(*options)],
         evidence=evidence | traffic,
     )
-
-
-def vpn_deleted(about: Description, with_routes: Severity, otherwise: Severity) -> Report:
-    place, vpn = deleted_vpns.removal_in(about.deviation)
-    left = deleted_vpns.entries_left(about.comparison.after, place, vpn, about.paths)
-    tables = listed_briefly(dict.fromkeys(entry.holder for entry in left), 3)
-    has_routes = left[0].kind is Setting.ROUTE
-    if has_routes:
-        ranges = listed_briefly(dict.fromkeys(entry.name for entry in left), 3)
-        why = f"Traffic for {ranges} is still routed towards it, in {tables}."
-    else:
-        why = f"{vpn.gateway} has no other VPN, and still propagates to {tables}."
-    centre, _ = about.parties()
-    make_again = _make_vpn_again(about, place, vpn)
-    clear_up = [step for entry in left for step in set_routing_entry(about.state.net, entry, None)]
-    report = _report(
-        about,
-        with_routes if has_routes else otherwise,
-        title=f"{centre} lost the way through {vpn.id}, which was deleted",
-        detail="\n".join([" ".join([*about.story()[:1], why]), *about.pair_lines("Cut off")]),
-        cure=make_again,
-        evidence=evidence_of(about, "cut_off"),
-    )
-    return replace(report, steps=either(make_again, [Step("If it is deliberate, finish the teardown."), *clear_up]))
-
-
-def _make_vpn_again(about: Description, place: Place, vpn: Vpn) -> list[Step]:
-    new_id, is_transit = commands.Variable("vpn"), prefix_of(vpn.gateway) == "tgw"
-    words = ["create-vpn-connection", "--type", "ipsec.1", "--customer-gateway-id", vpn.customer_gateway]
-    words += ["--transit-gateway-id" if is_transit else "--vpn-gateway-id", vpn.gateway]
-    if vpn.static:
-        words += ["--options", "StaticRoutesOnly=true"]
-    text = f"Make the VPN again. Run these steps in one shell, since ${new_id} holds its id:"
-    steps = [commands.lookup(text, new_id, place, *words, query="VpnConnection.VpnConnectionId")]
-    for entry in (difference.entry for difference in about.differences if difference.entry.holder == vpn.id):
-        if entry.kind is not Setting.ROUTE:
-            continue
-        words = ["create-vpn-connection-route", "--vpn-connection-id", new_id, "--destination-cidr-block", entry.name]
-        steps.append(commands.with_retry(commands.aws(f"Give it the route to {entry.name}:", place, *words)))
-    ids = {resource for difference in about.differences for resource in ids_in(difference)}
-    for attachment in sorted(resource for resource in ids if prefix_of(resource) == "tgw-attach"):
-        steps += give_it_the_old_entries(attachment, about.differences)
-    return [*steps, Step("Its tunnels have new addresses and keys, so load its configuration onto the router.")]
 
 
 def stranded(about: Description, severity: Severity) -> Report:
@@ -164,10 +117,10 @@ def stranded(about: Description, severity: Severity) -> Report:
         "List the gateway's tables:", hub, "describe-transit-gateway-route-tables", "--filters", of_gateway
     )
     evidence = evidence_of(about, "cut_off") | {"gateway": attachment.gateway, "affected": [attachment.attached]}
-    return _report(about, severity, title, detail, [*cure, KEEP_IT] if cure else [listing, Step(choice)], evidence)
+    return report_of(about, severity, title, detail, [*cure, KEEP_IT] if cure else [listing, Step(choice)], evidence)
 
 
-def _report(
+def report_of(
     about: Description, severity: Severity, title: str, detail: str, cure: list[Step], evidence: dict[str, Any]
 ) -> Report:
     deviation = about.deviation

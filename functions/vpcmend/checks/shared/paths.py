@@ -109,11 +109,13 @@ class Description:
 
     # Text
 
-    def story(self) -> list[str]:
+    def story(self, only_removals: bool = False) -> list[str]:
         """Returns a sentence for each difference: what was done, and by whom."""
         removed = {difference.entry.holder for difference in self.differences if difference.is_removal}
         sentences, last_opening = [], ""
         for difference in self.differences:
+            if only_removals and not difference.is_removal:
+                continue
             what = clause(difference.entry, difference.was, difference.now)
             if difference.call:
                 opening = f"At {when(difference.call.time)}, {difference.call.actor}"
@@ -159,6 +161,15 @@ class Description:
         if not why.startswith("AWS"):
             why = why[:1].lower() + why[1:]
         return [f"On the way {'out' if trip.failing is trip.forward else 'back'}: {why}"]
+
+    @property
+    def rests_on_unread_hosts(self) -> bool:
+        """Whether its paths are routed, and its subnets are only presumed to have hosts with no public address."""
+        subnet = self.sample[0].subnet
+        if not subnet or subnet.id not in self.deviation.private_subnets:
+            return False
+        is_routed = not self.paths - self.comparison.after.paths()
+        return is_routed and hosts_without_public_address(self.state.net, subnet) is None
 
     def _hosts_that_are_dropped(self) -> list[str]:
         subnet = self.sample[0].subnet

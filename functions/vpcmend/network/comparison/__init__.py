@@ -24,7 +24,7 @@ authors        the call that made each difference
 earlier        earlier states, worked out from records
 rules, ports   the verdict on each of those rules
 stranded       attachments that can't work
-deleted_vpns   VPNs that are gone, though routes still lead towards them
+deleted_vpns   VPNs that are gone, though `vpn_routes` finds that routes still lead towards them
 links          what joined the ends of a loss, and whether it still does
 restoring      putting differences back, on the model
 extent         who is affected, by network

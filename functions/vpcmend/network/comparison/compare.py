@@ -39,21 +39,15 @@ class Comparison:
     @cached_property
     def lost(self) -> Paths:
         """The paths that worked, as far as could be read, and that no longer do."""
-        return self.blocked | self._dropped_for_private_hosts()
+        if self.before is self.after:
+            return self.blocked
+        return self.blocked | private_hosts.newly_dropped(self.before, self.after)
 
     @cached_property
     def blocked(self) -> Paths:
         """The lost paths that routing alone stops."""
         lost = (self.before.paths(Certainty.PRESUMED) - self.after.paths(Certainty.POSSIBLE)).among(self._in_both)
         return lost.among(~self._newly_routed()) if lost else lost
-
-    def _dropped_for_private_hosts(self) -> Paths:
-        """Returns the paths to the internet of subnets that were private, and are now routed to an internet gateway."""
-        if not self.differences:
-            return Paths(self.sites)
-        public = (subnet for subnet in self.after.state.subnets if self.after.needing_public_address(subnet))
-        dropped = private_hosts.dropped(self.after, private_hosts.private_subnets(self.before, public))
-        return dropped & self.before.paths()
 
     def _newly_routed(self) -> int:
         """Returns the subnets whose route table has only now been read. Nothing shows that their paths ever worked."""

@@ -6,7 +6,8 @@ from dataclasses import replace
 from vpcmend.model.change import Change
 from vpcmend.model.resources import AnyRouteTable
 from vpcmend.model.settings import DROP
-from vpcmend.network.comparison import private_hosts
+from vpcmend.model.subject import prefix_of
+from vpcmend.network.comparison import deleted_vpns, private_hosts
 from vpcmend.network.comparison.bits import union
 from vpcmend.network.comparison.causes import Records, ids_in
 from vpcmend.network.comparison.compare import Comparison, has_firewall
@@ -15,7 +16,7 @@ from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.flows import Certainty, Flows
 from vpcmend.network.comparison.links import after_teardown
 from vpcmend.network.comparison.paths import Paths
-from vpcmend.network.comparison.restoring import outstanding
+from vpcmend.network.comparison.restoring import is_missing, outstanding
 from vpcmend.network.comparison.round import Round
 from vpcmend.network.comparison.standing import Standing
 
@@ -25,6 +26,8 @@ OF_CHANGES = (*LOSSES, Reason.BYPASSED, Reason.OPENED)  # the others are judged 
 
 def carried_over(comparison: Comparison, deviation: Deviation, paths: Paths, declared: Paths, this: Round) -> Standing:
     """Returns an earlier deviation with only those of its paths that are still wrong, or that can't be judged."""
+    if deviation.reason is Reason.NO_VPN and not deviation.ending:
+        return deleted_vpns.carried_over(comparison.after, Standing(deviation, paths, paths))
     if deviation.ending or deviation.reason not in OF_CHANGES:
         return Standing(deviation, paths, paths)
     after = comparison.after
@@ -86,7 +89,11 @@ def working_again(flows: Flows, deviation: Deviation) -> Paths:
     """Returns the paths that count as repaired. One that was seen to work from end to end has to be seen to again."""
     was_followed = not deviation.is_presumed or deviation.reason is Reason.IN_DOUBT
     working = flows.known_paths if was_followed else flows.paths(Certainty.PRESUMED)
-    return working - private_hosts.dropped(flows, deviation.private_subnets)
+    links = {link.id: link.place for link in deviation.links}
+    if any(prefix_of(link) == "vpn" and is_missing(flows.state, place, link) for link, place in links.items()):
+        # With its VPN gone, a gateway would be presumed to lead to Direct Connect.
+        working -= flows.passing(lambda step: bool(step.stop and prefix_of(step.stop.at) == "vgw")).either
+    return working - private_hosts.still_dropped(flows, deviation.private_subnets)
 
 
 def _still_open(comparison: Comparison, deviation: Deviation, paths: Paths) -> Paths:

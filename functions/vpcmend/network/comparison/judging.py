@@ -99,9 +99,9 @@ def judge(before: NetworkState, after: NetworkState, ledger: Ledger, this: Round
     standings = with_whole_causes(standings)
 
     # 5. Routes towards VPNs that have been deleted, and attachments that can't work.
-    standings = deleted_vpns.applied_to(
-        standings, comparison, this, paths_of(standings.values(), *LOSSES, Reason.UNMET)
-    )
+    reported = paths_of(standings.values(), *LOSSES, Reason.UNMET)
+    if missed := deleted_vpns.newly_missed(comparison, known, reported, this):
+        standings[missed.deviation.key] = missed
     standings = stranded.applied_to(standings, comparison, this.now, finds_new=this.finds_stranded)
 
     in_doubt = sites_in_doubt(comparison, this)

@@ -12,7 +12,7 @@ from vpcmend.network.comparison.deviations import LOST_CHECK, OPENED_CHECK, Devi
 from vpcmend.network.comparison.harmless import rerouted
 from vpcmend.network.comparison.links import links_of
 from vpcmend.network.comparison.paths import Paths, SavedPaths
-from vpcmend.network.comparison.private_hosts import private_subnets
+from vpcmend.network.comparison.private_hosts import private_sources
 from vpcmend.network.comparison.restoring import outstanding
 from vpcmend.network.comparison.round import Round
 from vpcmend.network.comparison.standing import Standing, ways_out
@@ -39,7 +39,7 @@ def new_standing(comparison: Comparison, reason: Reason, cause: Cause, this: Rou
         differences=tuple(outstanding(comparison.after.state, cause.differences)),
         links=links_of(comparison.before, paths) if reason.is_loss else (),
         beyond=ways_out(comparison.after if is_opening else comparison.before, paths),
-        private_subnets=_private_sources(comparison, paths) if reason.is_loss else (),
+        private_subnets=private_sources(comparison.before, paths) if reason.is_loss else (),
         side_effects=SavedPaths() if reason is Reason.OPENED else comparison.side_effects(cause.differences).saved(),
         is_presumed=is_presumed,
         was_rerouted=reason.is_loss and bool(paths & rerouted(comparison.after, comparison.differences)),
@@ -56,13 +56,6 @@ def _since(comparison: Comparison, cause: Cause, this: Round) -> datetime:
         if cause.paths - comparison.through(recent):
             return max(settled.values())
     return max(times.values(), default=this.now)
-
-
-def _private_sources(comparison: Comparison, paths: Paths) -> tuple[str, ...]:
-    """Returns the private subnets that have lost a path to the internet. An internet gateway won't mend those."""
-    sites = comparison.sites
-    sources = (site.subnet for site, row in zip(sites.all, paths.rows, strict=True) if row & sites.public)
-    return tuple(private_subnets(comparison.before, dict.fromkeys(subnet.id for subnet in sources if subnet)))
 
 
 def _anchor(cause: Cause) -> tuple[Subject, str, str]:
