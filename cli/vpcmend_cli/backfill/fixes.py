@@ -7,6 +7,7 @@ import typer
 
 from vpcmend.engine.reconcile.remediate.guards import paused_by
 from vpcmend.engine.store.finding_record import FindingRecord
+from vpcmend.model.change import short_principal
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.finding import Status, worst_first
 from vpcmend.model.fix import Edit
@@ -94,7 +95,7 @@ def _why_held(client: DeploymentClient, record: FindingRecord, edit: Edit) -> st
     if record.reported.status is Status.MUTED:
         reasons.append(record.status_reason)
     if who := paused_by(client.ctx, edit.place.account):
-        reasons.append(f"fixes were paused by {who}")
+        reasons.append(f"fixes were paused by {short_principal(who)}")
     else:
         reasons.append(record.waiting)
     return "; ".join(reason for reason in reasons if reason)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
 
+from vpcmend.model.change import short_principal
 from vpcmend.model.config import MuteRule
 from vpcmend.model.finding import Finding
 from vpcmend.model.journal import Action
@@ -60,7 +61,7 @@ def _matches(rule: MuteRule, finding: Finding, addresses: Sequence[str]) -> bool
 
 
 def muted_by(mute: MuteRule | Action) -> str:
-    who = BY_A_RULE if isinstance(mute, MuteRule) else f"Muted by {mute.by}"
+    who = BY_A_RULE if isinstance(mute, MuteRule) else f"Muted by {short_principal(mute.by)}"
     until = f" until {stamp(mute.until)}" if mute.until else ""
     return f"{who}{until}: {plain(mute.reason)}"
 

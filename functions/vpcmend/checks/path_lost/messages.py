@@ -39,6 +39,9 @@ def lost(about: Description, severity: Severity) -> Report:
         sentences.append(f"That breaks the declared path from {listed(map(plain, rules))}.")
     elif deviation.reason is Reason.TEARDOWN:
         sentences.append("Whoever did that had also set it up, so this may be the start of a teardown.")
+    if deviation.is_presumed:
+        sentences.append("vpcmend can follow these paths for only part of their way.")
+    label = "Cut off" if can == "can" else "May be cut off"
     evidence = evidence_of(about, "cut_off") | ({"reason": Reason.UNMET.value} if rules else {})
     if about.dropped_host(about.sample[0]) and not about.sample[1].subnet:
         evidence["problem"] = Problem.NO_PUBLIC_ADDRESS.value
@@ -46,7 +49,7 @@ def lost(about: Description, severity: Severity) -> Report:
         about,
         severity,
         title=title,
-        detail="\n".join([" ".join(sentences), *about.where_it_stops(), *about.pair_lines("Cut off")]),
+        detail="\n".join([" ".join(sentences), *about.where_it_stops(), *about.pair_lines(label)]),
         cure=_tried_cure(about),
         evidence=evidence,
     )

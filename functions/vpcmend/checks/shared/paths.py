@@ -79,9 +79,10 @@ class Description:
     def mention(self, networks: Sequence[str], most: int = 2) -> str:
         """Lists some networks by id, in the order of the Names that will stand for those."""
         ids = [resource for network in networks for resource in self.ids_of(network)]
-        return listed_briefly(
-            sorted(ids, key=lambda resource: (resource not in self.names, self.names.get(resource, ""))), most
+        ids = sorted(
+            dict.fromkeys(ids), key=lambda resource: (resource not in self.names, self.names.get(resource, ""))
         )
+        return listed_briefly(ids, most + 1 if len(ids) == most + 1 else most)  # A Name says more than "and 1 more".
 
     def parties(self) -> tuple[str, str]:
         """Returns the networks at the centre, and the others. The second is empty if all are alike."""
@@ -136,7 +137,10 @@ class Description:
             near, far = sites.all[source].network, sites.all[destination].network
             if frozenset((near, far)) not in told and len(lines) < MAX_TOLD:
                 told.add(frozenset((near, far)))
-                lines.append(f"{label}: {self.mention([near], 3)} to {self.mention([far], 3)}{self._only_from(near)}.")
+                pair = f"{self.mention([near], 3)} to {self.mention([far], 3)}"
+                if near == far:
+                    pair = f"subnets within {self.mention([near])}"
+                lines.append(f"{label}: {pair}{self._only_from(near)}.")
         if len(networks := self.extent.networks) > 2:
             lines.append(f"In all, {counted(len(networks), 'network')} are affected.")
         return lines
@@ -156,8 +160,10 @@ class Description:
         if not (trip.failing and trip.failing.stop):
             return self._hosts_that_are_dropped()
         why, span = trip.failing.stop.why, trip.failing.span
-        if any(site.span == span and self.ids_of(site.network) == [INTERNET] for site in self.sample):
-            why = why.replace(f" {span}", f" {INTERNET}")
+        for site in self.sample:  # A piece of a range, or of the internet, is called what the title calls it.
+            name, *others = self.ids_of(site.network)
+            if site.span == span and not others and (name == INTERNET or "/" in name):
+                why = why.replace(f" {span}", f" {name}").replace(f"sends {INTERNET}", f"sends traffic for {INTERNET}")
         if not why.startswith("AWS"):
             why = why[:1].lower() + why[1:]
         return [f"On the way {'out' if trip.failing is trip.forward else 'back'}: {why}"]

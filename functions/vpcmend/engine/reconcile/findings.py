@@ -13,7 +13,7 @@ from vpcmend.engine.reconcile.state import Followup, ReconcileState
 from vpcmend.engine.store.finding_record import CAUSE, FindingRecord
 from vpcmend.engine.store.limits import fit_finding, fit_wording
 from vpcmend.model.advice import Step, steps_as_text
-from vpcmend.model.change import ONE_RUN
+from vpcmend.model.change import ONE_RUN, short_principal
 from vpcmend.model.config import Mode
 from vpcmend.model.finding import Finding, Status, finding_id
 from vpcmend.model.fix import Stage
@@ -212,5 +212,7 @@ def _with_fix(ctx: Context, scope: Scope, journal: Journal, record: FindingRecor
         return replace(record, held=Held(edit, "a rule in the configuration mutes it there"))
     mute = record.mute(journal)
     if mute and not holds(mute, there, None) and holds(replace(mute, up_to=None), there, ctx.now()):
-        return replace(record, held=Held(edit, f"{mute.by} muted it, and `vpcmend unmute` lets the fix go ahead"))
+        return replace(
+            record, held=Held(edit, f"{short_principal(mute.by)} muted it, and `vpcmend unmute` lets the fix go ahead")
+        )
     return replace(record, proposed=edit, held=report.held, once_fixed=fit_wording(report.fix.once_fixed))

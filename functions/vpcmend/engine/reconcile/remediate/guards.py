@@ -7,6 +7,7 @@ from vpcmend.engine.context import Context
 from vpcmend.engine.store.items import Budget, Pauses, Spent
 from vpcmend.engine.store.keys import BUDGET, PAUSES
 from vpcmend.engine.store.single_items import Stored, Swap
+from vpcmend.model.change import short_principal
 
 EVERY_ACCOUNT = "*"
 HOUR = timedelta(hours=1)
@@ -51,7 +52,7 @@ def _paused_by(pauses: Stored[Pauses] | None, account: str) -> str:
 
 def _pause(ctx: Context, pauses: Stored[Pauses] | None, account: str) -> Delay | None:
     who = _paused_by(pauses, account)
-    return Delay(f"fixes were paused by {who}", ctx.now() + WHILE_PAUSED) if who else None
+    return Delay(f"fixes were paused by {short_principal(who)}", ctx.now() + WHILE_PAUSED) if who else None
 
 
 def _counted(ctx: Context, budget: Stored[Budget] | None, finding: str) -> list[Spent]:

@@ -12,6 +12,7 @@ from vpcmend.engine.reconcile.remediate.guards import paused_by
 from vpcmend.engine.reconcile.state import ReconcileState
 from vpcmend.engine.store.finding_record import FindingRecord
 from vpcmend.engine.store.finding_writer import FindingWriter
+from vpcmend.model.change import short_principal
 from vpcmend.model.fix import Fix, Stage, Write
 from vpcmend.model.journal import Action, Verb
 
@@ -54,7 +55,7 @@ def _try(
     if not fix.in_force:
         objection = f"it was already undone by {fix.undone_by}" if fix.undone_by else "the fix was not made"
     elif who := paused_by(ctx, edit.place.account):
-        objection = f"all writes were paused by {who}"
+        objection = f"all writes were paused by {short_principal(who)}"
     elif has_values_now(ctx, state, edit, edit.new):
         intent = write.with_stage(now, Stage.INTENDED)
         writer.save_intent(replace(record, fix=replace(fix, undo=intent)))
