@@ -58,6 +58,18 @@ def have_a_fix_taken_back(box):
     assert both(person, peering) == (True, False)
 
 
+def delete_a_vpn(box):
+    owner = box.person("office")
+    vpc, gateway = owner.vpc("10.77.0.0/16"), owner.vpn_gateway()
+    owner.ec2.attach_vpn_gateway(VpcId=vpc, VpnGatewayId=gateway)
+    vpn = owner.vpn(owner.customer_gateway("198.51.100.77"), gateway)
+    owner.route(owner.route_table(vpc, owner.subnet(vpc, "10.77.1.0/24")), "192.168.0.0/16", GatewayId=gateway)
+    box.run(minutes=12)
+    owner.ec2.delete_vpn_connection(VpnConnectionId=vpn)
+    box.run(minutes=7)
+    assert one(box, "path-lost", reason="no-vpn")
+
+
 def capture(box):
     box.cloud.client("secretsmanager").create_secret(Name="pager", SecretString="a" * 32)
     box.cloud.pagerduty.keys.add("a" * 32)
@@ -68,6 +80,7 @@ def capture(box):
     hub.owner.ec2.delete_transit_gateway_vpc_attachment(TransitGatewayAttachmentId=web.attachment)
     box.run(minutes=8)
     assert one(box, "path-lost").evidence["rules"]
+    delete_a_vpn(box)
     have_a_fix_taken_back(box)
     keep_busy(box)
     owner, second, gateway = take_over(box)
@@ -77,6 +90,8 @@ def capture(box):
     owner.endpoint(vpc)
     owner.route(owner.route_table(vpc), "0.0.0.0/0", GatewayId=owner.internet_gateway(vpc))
     peering = peer(owner, box.person(account=OTHER))
+    stranger = box.person(account=OTHER)
+    owner.request_peering(vpc, stranger.vpc("10.78.0.0/16"), stranger)  # It is polled.
     box.send("not json")
     box.run(seconds=10)
     ask(box, "undo", next(f for f in found(box, "peering-dns", "fixed") if f.resource == peering))
