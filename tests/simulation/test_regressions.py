@@ -29,7 +29,7 @@ from vpcmend.engine.reconcile.observe import observe
 from vpcmend.engine.reconcile.state import ReconcileState
 from vpcmend.engine.schedule import mark_due
 from vpcmend.engine.store.items import SubjectStatus
-from vpcmend.engine.store.keys import NOTE, place_key, status_key, unit_key
+from vpcmend.engine.store.keys import FINDING, NOTE, place_key, status_key, unit_key
 from vpcmend.engine.sweep.units import work_on_unit
 from vpcmend.model.finding import Status
 from vpcmend.model.journal import Journal, Sighting
@@ -258,6 +258,17 @@ def test_news_does_not_overtake_a_batch_that_is_long_overdue(monkeypatch):
     run = stage(story)
     refuse_mail(monkeypatch, run, 605, 1039)
     assert breaches(run) == []
+
+
+def test_a_finding_is_saved_as_folded_before_its_news_is_in_a_batch():
+    """Otherwise later news could overtake that, if the worker died in between."""
+    folded, posted = set(), []
+    for _, item in stage(load.many_at_once).play().ledger.writes:
+        if item.sk.startswith(FINDING) and json.loads(item.body).get("folded_at"):
+            folded.add(item.sk.removeprefix(FINDING))
+        elif item.sk.startswith(NOTE):
+            posted.append(json.loads(item.body)["finding"]["id"] in folded)
+    assert posted and all(posted)
 
 
 def test_a_batch_does_not_say_that_a_finding_has_ended_once_it_is_open_again():

@@ -94,8 +94,10 @@ def _send_singly(ctx: Connected, outbox: Outbox, key: str, hops: int) -> list[Fo
             writer.flush()
             if not deliver(ctx, channel, _notice(news, record)):
                 unsent[channel.value] = news
-    folded_at = ctx.now() if folds else record.folded_at
-    outbox.state = outbox.state.with_finding(replace(record, outbox=unsent, folded_at=folded_at))
+    if folds:  # This is saved before the news is posted, or after a crash later news could overtake it.
+        record = replace(record, folded_at=ctx.now())
+        writer.save_later([record])
+    outbox.state = outbox.state.with_finding(replace(record, outbox=unsent))
     if not folds:
         return []
     news = wanted[for_people[0]] if for_people else record.outbox[CAUSE]
