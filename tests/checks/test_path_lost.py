@@ -254,7 +254,7 @@ def test_a_spoke_from_the_released_template(world, checkout):
     web, _ = hub.spoke("web"), hub.spoke("data")
     world.run(minutes=1)
     assert not person.dns(peering, "requester")  # Its hosts can't be read.
-    assert "vpcmend spoke-template" in one(world, "peering-dns", side="requester").advice
+    assert "Update the spoke's template" in one(world, "peering-dns", side="requester").advice
     person.ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=peering)
     person.ec2.disable_transit_gateway_route_table_propagation(**hub.link(web))
     for _ in range(4):
