@@ -80,8 +80,10 @@ def left_to_chance(run: Run, check: str, resource: str, severity: str) -> bool:
         return bool(run.faults.rates) or not is_only_a_hub
     if check == "path-lost" and resource in run.plot.teardowns and _lacks_records(run, run.plot.teardowns[resource]):
         return True  # An unknown maker's teardown is high.
-    if check == "path-lost" and len({*run.plot.hub_changers}) < len(run.plot.hub_changers):
-        return True  # What one role breaks within one round is one finding, which has the first resource.
+    changers = run.plot.hub_changers
+    may_share_an_author = len({*changers}) < len(changers) or _lacks_records(run, list(run.emitted))
+    if check == "path-lost" and len(changers) > 1 and may_share_an_author:
+        return True  # What one role breaks within one round is one finding, and so is what unknown ones break.
     detachment = run.plot.detachments.get(resource)
     if check == "route-blackhole" and detachment and _lacks_records(run, [detachment]):
         return True  # Nothing says that a comparison is coming, so the blackhole doesn't wait for one.
