@@ -327,3 +327,18 @@ def test_a_blackhole_waits_for_the_comparison_of_a_place_that(is_unread):
     change = {"unread": ("Attachment",)} if is_unread else {"round": store.value(COMPARISON).round}
     store.update(networks.head_key(HOME), lambda head: replace(head, **change))
     assert networks.lost_links(store, HOME).is_pending
+
+
+def test_a_round_between_the_two_calls_of_a_teardown_pages_nobody():
+    def story(plot, place):
+        busy = Hub(plot, place)
+        for number in range(3):  # That brings a round 9 minutes after the first.
+            plot.time = 600 + number * 4 * MINUTE
+            busy.route(
+                busy.builder, busy.spokes[0], "CreateRoute", f"172.16.{number}.0/24", transitGatewayId=busy.gateway
+            )
+        plot.time, plot.gap = 600 + 8.5 * MINUTE, 2 * MINUTE
+        plot.hub_changers.clear()
+        paths.teardown_by_its_maker(plot, place)
+
+    assert breaches(stage(story)) == []

@@ -100,6 +100,12 @@ def causes_of_doubt(comparison: Comparison, known: Paths, records: Records) -> l
     return [Cause(paths, removals, Reason.IN_DOUBT)] if paths else []
 
 
+def is_teardown(comparison: Comparison, paths: Paths, found: Sequence[Difference], records: Records) -> bool:
+    """Whether a teardown that its maker has begun accounts for all of some differences, and for all of these paths."""
+    teardown = list(_teardown(comparison.after.state, found, found, records))
+    return 0 < len(teardown) == len(found) and not paths - paths.touching(_ends_of(comparison, teardown))
+
+
 def _ends_of(comparison: Comparison, teardown: Sequence[Difference]) -> int:
     """Returns the sites of the networks that are being taken down. Those that only passed through one are not."""
     sites, net = comparison.sites, comparison.before.state.net

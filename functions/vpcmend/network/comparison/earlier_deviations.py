@@ -9,7 +9,7 @@ from vpcmend.model.settings import DROP
 from vpcmend.model.subject import prefix_of
 from vpcmend.network.comparison import deleted_vpns, private_hosts
 from vpcmend.network.comparison.bits import union
-from vpcmend.network.comparison.causes import Records, ids_in
+from vpcmend.network.comparison.causes import Records, ids_in, is_teardown
 from vpcmend.network.comparison.compare import Comparison, has_firewall
 from vpcmend.network.comparison.deviations import LOSSES, Deviation, Ledger, Reason
 from vpcmend.network.comparison.differences import Difference
@@ -41,6 +41,10 @@ def carried_over(comparison: Comparison, deviation: Deviation, paths: Paths, dec
         difference if difference.call else replace(difference, call=this.records.author(difference))
         for difference in outstanding(after.state, found)
     )
+    # One round may have seen only the first call of a teardown. Nobody has been paged for that yet.
+    is_untold_loss = deviation.reason is Reason.LOST and not deviation.confirmed
+    if is_untold_loss and is_teardown(comparison, remaining, differences, this.records):
+        deviation = replace(deviation, reason=Reason.TEARDOWN)
     if deviation.reason is Reason.OPENED and this.now >= deviation.since + this.quiet_period:
         ending = LAPSED
     else:
