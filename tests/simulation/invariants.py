@@ -296,7 +296,9 @@ def trouble_contained(run: Run) -> Iterator[str]:
             yield f"{job} had {most} messages in a quarter of an hour"
     if not run.faults.rates:
         for resource, deadline in run.plot.deadlines.items():
-            if not any(mail.time <= deadline for mail in _mails_about(run, {resource})):
+            ids = [record.id for record in run.findings if record.reported.resource == resource]
+            in_time = (mail.text for mail in run.deliveries if mail.channel is Channel.PEOPLE and mail.time <= deadline)
+            if not any(finding in text for text in in_time for finding in ids):  # A digest counts, if it names it.
                 yield f"nobody was told of {resource} in time"
         if run.live.dead_letters or run.bulk.dead_letters:
             yield "a message was dead-lettered"

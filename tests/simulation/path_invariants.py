@@ -33,6 +33,11 @@ class Saved(NamedTuple):
     def names(self, path: Path) -> bool:
         return path.networks in self.networks
 
+    def may_name(self, path: Path) -> bool:
+        """A VPC in an account that has no inventory yet shows only as the range that is routed towards it."""
+        with_a_range = (pair for pair in self.networks if any("/" in end for end in pair))
+        return self.names(path) or any(pair & path.networks for pair in with_a_range)
+
     @property
     def is_open_loss(self) -> bool:
         return self.status == "open" and self.reason in ("lost", "deliberate")
@@ -137,7 +142,7 @@ def _longest_loss(periods: list[Period], write: Saved) -> float:
     longest, lost_for = 0.0, 0.0
     for period in (period for period in periods if period.start <= write.time):
         length = min(period.end, write.time) - period.start
-        lost_for = lost_for + length if any(map(write.names, period.lost)) else 0
+        lost_for = lost_for + length if any(map(write.may_name, period.lost)) else 0
         longest = max(longest, lost_for)
     return longest
 
