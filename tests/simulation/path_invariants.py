@@ -77,13 +77,19 @@ def _lacks_records(run: Run, events: list[str]) -> bool:
     return bool(run.plot.spells) or any(is_late)
 
 
+def _maker_may_be_unknown(run: Run, teardown: list[str]) -> bool:
+    """Whether a teardown's records were late, or those of the making may still have been in the backlog."""
+    return _lacks_records(run, teardown) or bool(run.ledger.read(BACKLOG))
+
+
 def left_to_chance(run: Run, check: str, resource: str, severity: str) -> bool:
     """Whether a verdict about paths may rightly be missing or extra, given what vpcmend could see in this run."""
     if check == "path-opened" and severity == "info":
         # Nobody is told of these. A spoke can be seen half built, and other stories peer VPCs that were apart.
         is_only_a_hub = len(run.plot.stories) <= 1 and periods_of(run.plot)
         return bool(run.faults.rates) or not is_only_a_hub
-    if check == "path-lost" and resource in run.plot.teardowns and _lacks_records(run, run.plot.teardowns[resource]):
+    teardown = run.plot.teardowns.get(resource)
+    if check == "path-lost" and teardown and _maker_may_be_unknown(run, teardown):
         return True  # An unknown maker's teardown is high.
     changers = run.plot.hub_changers
     may_share_an_author = len({*changers}) < len(changers) or _lacks_records(run, list(run.emitted))
@@ -155,5 +161,5 @@ def no_harmless_work_pages(run: Run) -> Iterator[str]:
     for write in _saved(run):
         events = run.plot.teardowns.get(write.resource)
         is_high = write.is_open_loss and write.severity == "high"
-        if events and is_high and not (_lacks_records(run, events) or _never_seen_working(run, periods)):
+        if events and is_high and not (_maker_may_be_unknown(run, events) or _never_seen_working(run, periods)):
             yield f"the teardown of {write.resource} by its maker was high"
