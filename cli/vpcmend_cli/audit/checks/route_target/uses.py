@@ -52,7 +52,10 @@ def targets_misplaced_by_use(estate: Estate) -> Iterator[tuple[Managed, RouteTar
     if not targets:
         return
     uses = _uses(estate)
+    fits_all = {value: set.intersection(*(set(use.prefixes) for use in found)) for value, found in uses.items()}
     for route, target in targets:
+        if fits_all.get(target.value, set()).intersection(target.parameter.prefixes):
+            continue  # Every spoke may import the same gateway, and no choice of those uses can contradict this one.
         relevant = [use for use in uses[target.value] if _applies_to(use.user, route, target)]
         if use := _contradicting_use(route, target.parameter, relevant):
             yield route, replace(target, prefixes=use.prefixes), use.user
