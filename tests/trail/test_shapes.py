@@ -4,6 +4,8 @@ from botocore.validate import validate_parameters
 
 from vpcmend.blueprint.watch import Watch
 from vpcmend.config import parse_config
+from vpcmend.model.resources import Attachment, Subnet
+from vpcmend.model.routing_calls import MAKES_STALE
 from vpcmend.trail import UnreadableError, read_record
 from vpcmend.trail.calls import READERS
 
@@ -131,3 +133,25 @@ def test_an_unreadable_record_names_the_field_and_keeps_its_ids():
     with pytest.raises(UnreadableError, match="vpnConnectionId is missing") as raised:
         read_record(record(request={"renamed": ["vpn-1"]}))
     assert [subject.key for subject in raised.value.subjects] == ["vpn-1"]
+
+
+def test_every_watched_call_is_one_that_ec2_has():
+    assert set(READERS) - set(get_session().get_service_model("ec2").operation_names) == set()
+
+
+@pytest.mark.parametrize(
+    ("call", "resource", "made_stale"),
+    [
+        ("AssociateSubnetCidrBlock", "subnet-1", Subnet),
+        ("DisassociateSubnetCidrBlock", "subnet-1", Subnet),
+        ("CreateVpcBlockPublicAccessExclusion", "subnet-1", Subnet),
+        ("AssociateTransitGatewayPolicyTable", "tgw-attach-1", Attachment),
+        ("DisassociateTransitGatewayPolicyTable", "tgw-attach-1", Attachment),
+        ("CreateTransitGatewayConnect", "tgw-attach-1", Attachment),
+        ("DeleteTransitGatewayConnect", "tgw-attach-1", Attachment),
+    ],
+)
+def test_a_rare_routing_call_is_read_by_its_ids_and_makes_their_type_stale(call, resource, made_stale):
+    (change,) = read_record(record(call, {f"{call}Request": {"AnyField": resource}}))
+    assert change.resource == resource and made_stale in MAKES_STALE[call]
+    assert Watch.of(parse_config({})).changes_routing(change)

@@ -25,7 +25,7 @@ from vpcmend.network.comparison.private_hosts import hosts_without_public_addres
 from vpcmend.network.comparison.sites import Site
 from vpcmend.network.comparison.standing import Standing
 from vpcmend.network.path import Trip
-from vpcmend.network.topology import INTERNET
+from vpcmend.network.topology import INTERNET, Location
 
 MAX_TOLD = 8  # differences, and pairs of networks, in a finding's text
 
@@ -168,18 +168,22 @@ class Description:
             why = why[:1].lower() + why[1:]
         return [f"On the way {'out' if trip.failing is trip.forward else 'back'}: {why}"]
 
+    def _subnet_without_nat(self, site: Site) -> Location | None:
+        """Returns a site's subnet, if that was private and is now routed straight to an internet gateway."""
+        if not site.subnet or site.subnet.id not in self.deviation.private_subnets:
+            return None
+        return site.subnet if self.comparison.after.needing_public_address(site.subnet.id) else None
+
     @property
     def rests_on_unread_hosts(self) -> bool:
         """Whether its paths are routed, and its subnets are only presumed to have hosts with no public address."""
-        subnet = self.sample[0].subnet
-        if not subnet or subnet.id not in self.deviation.private_subnets:
+        subnet = self._subnet_without_nat(self.sample[0])
+        if not subnet or self.paths - self.comparison.after.paths():
             return False
-        is_routed = not self.paths - self.comparison.after.paths()
-        return is_routed and hosts_without_public_address(self.state.net, subnet) is None
+        return hosts_without_public_address(self.state.net, subnet) is None
 
     def _hosts_that_are_dropped(self) -> list[str]:
-        subnet = self.sample[0].subnet
-        if not subnet or subnet.id not in self.deviation.private_subnets:
+        if not (subnet := self._subnet_without_nat(self.sample[0])):
             return []
         hosts = hosts_without_public_address(self.state.net, subnet)
         why = f"On the way out: {subnet.id} leads straight to an internet gateway, which needs a public address."
@@ -189,12 +193,10 @@ class Description:
         return [f"{why} These have none: {names}."]
 
     def dropped_host(self, site: Site) -> str:
-        """Returns the address of a host for which an internet gateway is no way out."""
-        if not site.subnet or site.subnet.id not in self.deviation.private_subnets:
-            return ""
-        if not self.comparison.after.needing_public_address(site.subnet.id):
-            return ""
-        return next((host.addresses[0] for host in hosts_without_public_address(self.state.net, site.subnet) or ()), "")
+        """Returns the address of a host for which an internet gateway is no way out, or "" if there is none."""
+        subnet = self._subnet_without_nat(site)
+        hosts = hosts_without_public_address(self.state.net, subnet) if subnet else None
+        return hosts[0].addresses[0] if hosts else ""
 
     @property
     def calls(self) -> list[Change]:
