@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from tests.helpers import OTHER, found, one, peer
+from vpcmend_sandbox.aws import ACCOUNT, REGION
 
 
 @pytest.fixture
@@ -67,11 +68,24 @@ def test_both_sides_of_a_peering_are_one_mail_and_one_undo(world, vpcmend, accou
     (mail,) = box.mail.take()
     assert mail.subject == '[vpcmend] Fixed: Turned on DNS resolution on both sides of the peering "link"'
     assert len(box.messages.take()) >= 2
+    assert (mail.body.count("vpcmend turned it on."), mail.body.count("to private addresses now.")) == (1, 2)
 
     (undo,) = (line for line in mail.body.splitlines() if line.startswith("    vpcmend undo"))
     arguments = shlex.split(undo)[1:] if account else ["undo", "link"]
     assert vpcmend(*arguments).out.count(f"On {peering}") == 2
     assert [finding.evidence["fix"]["state"] for finding in found(box, "peering-dns")] == ["undone"] * 2
+
+
+def test_an_undo_that_failed_is_given_again_whole_in_the_terminal_and_the_json(box, vpcmend):
+    peer(box.person())
+    box.run(minutes=1)
+    first, _ = found(box, "peering-dns")
+    vpcmend("pause")
+    assert vpcmend("undo", first.id).status == 2
+    again = f"vpcmend undo {first.id} --region {REGION}"
+    assert again in vpcmend("show", first.id).out
+    (step,) = next(finding for finding in found(box, "peering-dns") if finding.id == first.id).steps
+    assert (step.command, step.account) == (again, ACCOUNT)
 
 
 def test_one_job_that_changes_an_owner_tag_on_many_resources_is_one_mail(box):

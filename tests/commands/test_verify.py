@@ -69,6 +69,7 @@ def test_a_drill_passes_sends_one_message_pages_nobody_and_leaves_nothing(world,
     assert_no_trace(world, before)
     (mail,) = world.mail.take()
     assert mail.subject.startswith("[vpcmend] INFO: Drill: ") and "nothing is wrong" in mail.body
+    assert re.search(rf"vpcmend verify --cleanup .* --region {REGION}\n", mail.body)
     assert (routed.take(), world.cloud.pagerduty.requests) == ([], [])
     assert own_calls(world, "BatchImportFindings") == own_calls(world, "PutEvents") == []
     assert vpcmend("findings", "--fixes-in-force").out.endswith("No findings pass the filters.\n")

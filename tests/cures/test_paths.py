@@ -426,3 +426,30 @@ def test_a_private_subnet_that_is_opened_to_the_internet(world, cure):
     owner.reroute(table, "0.0.0.0/0", GatewayId=internet)
     settle(world)
     cure.follow()
+
+
+def forbid_a_subnet_that_always_had_the_internet(world, shares_its_table):
+    owner = world.person("network")
+    vpc = owner.vpc()
+    private, public, other = (owner.subnet(vpc, f"10.0.{number}.0/24") for number in (1, 2, 3))
+    owner.route(owner.route_table(vpc, public), "0.0.0.0/0", GatewayId=owner.internet_gateway(vpc))
+    table = owner.route_table(vpc, private)
+    if shares_its_table:
+        owner.ec2.associate_route_table(RouteTableId=table, SubnetId=other)
+    owner.route(table, "0.0.0.0/0", NatGatewayId=owner.nat_gateway(public))
+    world.skip(days=100)
+    world.deploy({"checks": {"path-opened": {"forbid": [{"from": private, "to": "internet"}]}}})
+    settle(world)
+    return one(world, "path-opened")
+
+
+@first_option("path-opened: closes the path in both directions")
+def test_a_forbidden_path_that_no_change_explains(world, cure):
+    assert forbid_a_subnet_that_always_had_the_internet(world, shares_its_table=False).title.endswith("the internet")
+    cure.follow(removes=["DeleteRoute"])
+    assert not found(world, "path-lost")
+
+
+def test_a_route_that_another_subnet_needs_is_not_offered_for_deletion(world):
+    advice = forbid_a_subnet_that_always_had_the_internet(world, shares_its_table=True).advice
+    assert "delete-route" not in advice and "a route table of its own" in advice

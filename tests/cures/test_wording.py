@@ -1,5 +1,6 @@
 """The cures for the tools that can't be run here, and the lists that the advice depends on."""
 
+import re
 import shlex
 import subprocess
 
@@ -10,6 +11,7 @@ from tests.checks.builder import NETWORK, about, actor, tags
 from tests.checks.rules.change_fight import rounds
 from tests.checks.samples import CREATE_GATEWAY
 from tests.checks.table import rows_of
+from tests.cures.desk import AWS_CLI
 from vpcmend.advice import TOOLS
 from vpcmend.advice.commands import option
 from vpcmend.checks import CHECKS
@@ -62,6 +64,17 @@ def test_every_command_is_valid_shell_and_sets_a_variable_before_it_uses_it():
                 known.add(step.command.partition("=$(")[0])
     commands = "\n".join(step.command for report in EVERY_REPORT for step in report.steps)
     subprocess.run(["bash", "-n"], input=commands, text=True, check=True)
+
+
+def test_the_aws_cli_accepts_the_commands_for_services_that_no_local_aws_has():
+    commands = {step.command for report in EVERY_REPORT for step in report.steps}
+    pattern = re.compile(r"aws (account|iam|cloudformation list-stack-inst)")
+    unmodelled = sorted(filter(pattern.match, commands))
+    assert len(unmodelled) >= 3
+    for command in unmodelled:  # With this option the CLI checks the arguments, and makes no call.
+        words = [*shlex.split(command), "--generate-cli-skeleton", "output"]
+        done = subprocess.run([AWS_CLI / words[0], *words[1:]], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("call", ["CreateRoute", "ReplaceRoute"])

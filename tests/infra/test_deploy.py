@@ -1,6 +1,7 @@
 """A real `cdk bootstrap` and `cdk deploy`, to ministack, whose functions run from the uploaded zip."""
 
 import json
+import os
 import subprocess
 import sys
 import uuid
@@ -11,8 +12,11 @@ from typing import Any
 
 import pytest
 
+from tests.checks.rules.deployment_health import NO_ROLE
+from tests.cures.desk import AWS_CLI
 from tests.infra.ministack import Ministack, eventually, running
 from tests.infra.synthesis import ROOT
+from vpcmend.checks import CHECKS
 from vpcmend.model.deployment import Deployment
 
 pytestmark = pytest.mark.xdist_group("ministack")
@@ -197,3 +201,21 @@ def test_the_journal_survives_becoming_a_hub_an_uninstall_and_an_adopting_stacks
     incident.subscribe()
     incident.create_as("payments")
     assert "network" in {actor["principal"].rpartition("/")[2] for actor in incident.finding()["actors"]}
+
+
+def test_the_advice_for_a_missing_role_deploys_a_spoke(ministack, tmp_path):
+    (report,) = NO_ROLE.reports(CHECKS["deployment-health"])
+    (tmp_path / "vpcmend.toml").write_text(f'[scope]\naccounts = ["{NO_ROLE.subject.place.account}"]\n')
+    programs = f"{AWS_CLI}:{Path(sys.executable).parent}:{os.defpath}"
+    # ministack takes a key of twelve digits for the account's id, so the spoke is not put beside the hub.
+    environment = ministack.environment | {"PATH": programs, "AWS_ACCESS_KEY_ID": NO_ROLE.subject.place.account}
+
+    def run(command):
+        done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    for step in report.steps:
+        run(step.command)
+    # The roles are not made, since ministack gives AWS::Region no value in a condition.
+    assert "vpcmend-forward-calls" in run(f"aws events list-rules --region {NO_ROLE.subject.place.region}")

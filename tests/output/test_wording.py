@@ -109,16 +109,6 @@ def test_a_subject_with_no_names_keeps_its_point(title, point):
     assert fit(f"[vpcmend] Resolved: {title}", 99).endswith(point)
 
 
-@pytest.mark.parametrize("line", ["vpcmend undo 0123", "vpcmend verify --cleanup"])
-def test_a_command_that_the_record_adds_says_where_the_deployment_is(line):
-    steps = (Step("Do this:", line),)
-    found, hub = finding(steps=steps, advice=steps_as_text(steps)), Hub(HOME, "net")
-    placed = f"Do this. Run in account {HOME.account}:\n    {line} --region {HOME.region} --name net"
-    assert placed in mail.body(Notice(News.OPENED, found), hub)
-    assert f"{line} --region {HOME.region} --name net" in chat.body(Notice(News.OPENED, found), hub)
-    assert pagerduty.trigger("key", found, None, hub)["payload"]["custom_details"]["what to do"] == placed
-
-
 def test_a_fix_that_was_undone_is_not_headed_as_fixed():
     undone = finding(title="Fix undone: it is off", status=Status.FIXED, evidence={"fix": {"state": "undone"}})
     assert wording.headline(Notice(News.FIXED, undone)) == "Fix undone: it is off"

@@ -12,7 +12,7 @@ from vpcmend.model.advice import steps_as_text
 from vpcmend.model.finding import Finding, Status, finding_id
 from vpcmend.model.names import ids_in
 from vpcmend.model.notice import Group, Hub, Message, News, Notice
-from vpcmend.model.subject import prefix_of
+from vpcmend.model.subject import Subject, prefix_of
 from vpcmend.model.verdict import Report
 
 HUB = Hub(HERE, "vpcmend")
@@ -28,14 +28,15 @@ def name_for(resource: str) -> str:
     return stems[int(number) - 1] if is_listed else f"team-{number}"
 
 
-def record_of(check: str, resource: str, report: Report, named: bool) -> FindingRecord:
+def record_of(check: str, subject: Subject, report: Report, named: bool) -> FindingRecord:
+    resource = report.resource or subject.key
     steps = steps_for(report, HUB)
     texts = [report.title, report.detail, report.advice, resource]
     if report.fix:
         texts += [report.fix.once_fixed.detail, report.fix.once_fixed.advice]
     names = {key: report.names.get(key) or name_for(key) for key in ids_in("\n".join(texts)) if named}
     finding = Finding(
-        id=finding_id(check, HERE.account_subject, f"{resource} {report.discriminator}"),
+        id=finding_id(check, subject, report.discriminator),
         check=check,
         severity=report.severity,
         status=Status.OPEN,
@@ -52,7 +53,7 @@ def record_of(check: str, resource: str, report: Report, named: bool) -> Finding
         last_changed=START,
     )
     once_fixed = report.fix.once_fixed if report.fix else None
-    return FindingRecord(subject=HERE.account_subject, reported=finding, once_fixed=once_fixed)
+    return FindingRecord(subject=subject, reported=finding, once_fixed=once_fixed, hub=HUB)
 
 
 def messages_of(check: str, named: bool = True) -> Iterator[tuple[str, Message]]:
@@ -62,7 +63,8 @@ def messages_of(check: str, named: bool = True) -> Iterator[tuple[str, Message]]
         for report in scene.reports(CHECKS[check]):
             if report.over:
                 continue
-            record = record_of(check, report.resource or row.scene.subject.key, report, named)
+            subject = scene.subject if isinstance(scene, Scene) else HERE.subject(report.resource)
+            record = record_of(check, subject or HERE.account_subject, report, named)
             opened = Notice(News.OPENED, record.finding)
             yield row.name, opened
             if report.cause:

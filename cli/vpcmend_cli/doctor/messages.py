@@ -1,6 +1,7 @@
 """`doctor --notify`: sending a test message to each topic, and trying each pager's key."""
 
 from vpcmend.engine.notify.channels import send
+from vpcmend.model.change import short_principal
 from vpcmend.model.errors import RefusedPageError
 from vpcmend.model.finding import Finding, Severity, Status
 from vpcmend.model.notice import News, Notice
@@ -41,7 +42,7 @@ def _test_finding(client: DeploymentClient) -> Finding:
         region=home.region,
         resource=home.account,
         title="A test message from vpcmend doctor",
-        detail=f"{client.caller.arn} sent this to see where messages arrive. Nothing is wrong.",
+        detail=f"{short_principal(client.caller.arn)} sent this to see where messages arrive. Nothing is wrong.",
         advice="Nothing.",
         first_seen=now,
         last_changed=now,

@@ -1,15 +1,17 @@
 """What gets published, and where."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from vpcmend.model.advice import Step
 from vpcmend.model.config import Notify
 from vpcmend.model.finding import Finding, Severity
 from vpcmend.model.frozen import frozen
 from vpcmend.model.subject import Place
+from vpcmend.model.text import command
 
 
 class Channel(StrEnum):
@@ -131,6 +133,10 @@ class Hub:
         if self.name != "vpcmend":
             options += ["--name", self.name]
         return options
+
+    def locate(self, step: Step) -> Step:
+        """Returns a step whose `vpcmend` command says where the deployment is."""
+        return replace(step, command=f"{step.command} {command(*self.options)}", account=self.place.account)
 
 
 @frozen(kw_only=True)

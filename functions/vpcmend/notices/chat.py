@@ -75,7 +75,7 @@ def _notice(notice: Notice, hub: Hub | None) -> str:
         f"Finding {_code_span(clip(finding.id, 64))} ({_escape(clip(finding.check, 64))})",
     ]
     room = _room_beside(footer)
-    advice = "" if finding.status is Status.RESOLVED else _prose(commands.advice(finding, hub), room * 2 // 3)
+    advice = "" if finding.status is Status.RESOLVED else _prose(finding.advice, room * 2 // 3)
     why_ended, happened = wording.ending(finding)
     if why_ended:
         happened = f"Why it ended: {why_ended}\n{happened}"
@@ -98,14 +98,14 @@ def _group(group: Group, hub: Hub | None) -> str:
     if group.is_one_fix:
         findings = [notice.finding for notice in group.notices]
         cures = [finding.advice for finding in findings if finding.advice != "Nothing."]
-        story = "\n".join([*(wording.ending(finding)[1] for finding in findings), *dict.fromkeys(cures)])
+        story = "\n".join([wording.shared_detail(findings), *dict.fromkeys(cures)])
         return _join([_prose(story, _room_beside(footer)), *footer])
     if worst.status is not Status.OPEN:
         reason = f"Why the first of them ended: {_escape(clip(why_ended, 1_000))}" if why_ended else ""
         return _join([reason, *footer])
     about = [f"The first of them: {_where(worst)}", *(f"By {_code_span(party)}" for party in wording.parties(worst, 1))]
     room = _room_beside(about + footer)
-    advice = _prose(commands.advice(worst, hub), room // 2)
+    advice = _prose(worst.advice, room // 2)
     return _join([*about, _prose(detail, room - len(advice)), f"What to do:\n\n{advice}", *footer])
 
 

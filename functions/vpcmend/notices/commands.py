@@ -1,11 +1,9 @@
 """The `vpcmend` commands that a message ends with. Each is whole, and says in which account to run it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from vpcmend.advice.commands import USUAL_ROLE
-from vpcmend.model.advice import steps_as_text
 from vpcmend.model.finding import Finding, Status
 from vpcmend.model.names import is_an_id
 from vpcmend.model.notice import Group, Hub
@@ -16,26 +14,11 @@ from vpcmend.network.topology import INTERNET
 from vpcmend.notices.prose import clip
 
 SEEN_BY_A_SCAN = ("peering-dns", "peering-acceptance", "peering-routes", "route-blackhole", "vpn-inside-cidr")
-# A stored finding adds these steps itself, and doesn't know where the deployment is.
-WITHOUT_A_PLACE = ("vpcmend undo ", "vpcmend verify --cleanup")
 
 
 class Command(NamedTuple):
     purpose: str
     line: str
-
-
-def advice(finding: Finding, hub: Hub | None) -> str:
-    """Returns the finding's advice, in which each command for the deployment says where that is."""
-    if not hub or not any(step.command.startswith(WITHOUT_A_PLACE) for step in finding.steps):
-        return finding.advice
-    steps = []
-    for step in finding.steps:
-        if step.command.startswith(WITHOUT_A_PLACE):
-            steps.append(replace(step, command=f"{step.command} {command(*hub.options)}", account=hub.place.account))
-        else:
-            steps.append(step)
-    return steps_as_text(steps)
 
 
 def confirmation(finding: Finding, hub: Hub | None) -> Command | None:

@@ -50,7 +50,7 @@ def _notice(notice: Notice, hub: Hub | None) -> list[str]:
     finding = notice.finding
     why, detail = wording.ending(finding)
     summary, particulars = _summary_and_particulars(finding, detail)
-    advice = "" if finding.status is Status.RESOLVED else excerpt(commands.advice(finding, hub), PROSE_BYTES)
+    advice = "" if finding.status is Status.RESOLVED else excerpt(finding.advice, PROSE_BYTES)
     return [
         wording.headline(notice),
         _section("Why it ended", [clip(why, 5_000)]),
@@ -76,11 +76,10 @@ def _summary_and_particulars(finding: Finding, detail: str) -> tuple[str, str]:
 
 def _one_fix(group: Group, hub: Hub | None) -> list[str]:
     findings = [notice.finding for notice in group.notices]
-    details = [excerpt(wording.ending(finding)[1], PROSE_BYTES // 4) for finding in findings]
     advice = dict.fromkeys(excerpt(finding.advice, PROSE_BYTES // 4) for finding in findings)
     return [
         wording.group_headline(group),
-        _section("What happened", details),
+        _section("What happened", [excerpt(wording.shared_detail(findings), PROSE_BYTES // 2)]),
         _section("What to do", [text for text in advice if text != "Nothing."] or ["Nothing."]),
         _commands(commands.for_group(group, hub)),
         _section("Who", wording.parties(max(findings, key=lambda finding: len(finding.actors)), 20)),
@@ -101,7 +100,7 @@ def _group(group: Group, hub: Hub | None) -> list[str]:
     if worst.status is Status.OPEN:
         sections += [
             _section("The first of them", [clip(worst.title, 500), excerpt(detail, PROSE_BYTES // 2)]),
-            _section("What to do about it", [excerpt(commands.advice(worst, hub), PROSE_BYTES // 2)]),
+            _section("What to do about it", [excerpt(worst.advice, PROSE_BYTES // 2)]),
             _commands(commands.for_group(group, hub)),
             _section("What is affected", entries),
             _section("Who", wording.parties(worst, 20)),

@@ -37,7 +37,7 @@ def trigger(dedup_key: str, finding: Finding, cause: SharedCause | None, hub: Hu
                 "resource": wording.resource(finding),
                 "what happened": excerpt(finding.detail, PROSE_BYTES),
                 "who": wording.parties(finding, 10),
-                "what to do": excerpt(commands.advice(finding, hub), PROSE_BYTES),
+                "what to do": excerpt(finding.advice, PROSE_BYTES),
                 "to see it in full": f"{in_full.purpose}: {in_full.line}",
                 "to confirm it": f"{confirmation.purpose}: {confirmation.line}",
             },

@@ -1,6 +1,8 @@
 """The sentences that mail, chat and the command share."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from vpcmend.model.finding import Finding, Party, Severity, Status
 from vpcmend.model.names import legend, with_names
@@ -79,6 +81,12 @@ def ending(finding: Finding) -> tuple[str, str]:
     why = str(finding.evidence.get("ended", ""))
     detail = finding.detail.removesuffix(f"\n{why}")
     return why, detail.replace(f"\n{legend(finding.names)}", "") if finding.names else detail
+
+
+def shared_detail(findings: Sequence[Finding]) -> str:
+    """Returns the details of findings that are worded alike as one text, in which no line is repeated."""
+    alike = zip_longest(*(ending(finding)[1].split("\n") for finding in findings), fillvalue="")
+    return "\n".join(filter(None, dict.fromkeys(line for lines in alike for line in lines)))
 
 
 def ids(*findings: Finding) -> list[str]:

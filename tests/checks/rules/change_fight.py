@@ -4,6 +4,7 @@ from tests.checks.builder import NETWORK, PAYMENTS, ROBOT, about, actor
 from tests.checks.samples import IN_ORDER, RANGES, route
 from tests.checks.table import SILENT, Row
 from vpcmend.model.change import TunnelEdit
+from vpcmend.model.resources import RouteTable, Vpn
 from vpcmend.model.settings import (
     ASSOCIATION,
     CUSTOMER_END,
@@ -84,6 +85,15 @@ def same_range_each_time():
 FAILOVER = {"failover_actors": ["rob*"]}
 
 ROWS = [
+    Row("whose route it is", rounds(3).see(RouteTable(id="rtb-1", vpc="vpc-1")), "high", "the subnets of vpc-1"),
+    Row(
+        "whose VPN it is",
+        rounds(3, CUSTOMER_END, ("cgw-1", "cgw-2"), on="vpn-1").see(
+            Vpn(id="vpn-1", customer_gateway="cgw-2", gateway="tgw-1")
+        ),
+        "high",
+        "This affects the link between cgw-2 and tgw-1.",
+    ),
     Row("missing 58 seconds of each minute", one_controller(2, 58), "high", "missing 97% of the time"),
     Row("missing 20 seconds of each minute", one_controller(40, 20), "high", "ignoreRoutes: true"),
     Row("missing 2 seconds of each minute", one_controller(58, 2), "low", "no fight"),

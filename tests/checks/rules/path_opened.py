@@ -91,7 +91,12 @@ ROWS = [
         "high",
         "--nat-gateway-id nat-1",
     ),
-    Row("to the internet", forbidding(network(*WITH_NAT), {"from": "subnet-1", "to": "internet"}), "high"),
+    Row(
+        "to the internet",
+        forbidding(network(*WITH_NAT), {"from": "subnet-1", "to": "internet"}),
+        "high",
+        "delete-route --route-table-id rtb-1 --destination-cidr-block 0.0.0.0/0",
+    ),
     Row(
         "to a peer that is not watched",
         forbidding(
@@ -118,5 +123,5 @@ ROWS = [
 NO_RUNNABLE_CURE = {
     "lapses": "Nothing has to be done. Its second option has the commands that the tests of a forbidden path follow.",
     "[checks.path-opened]": "The cure is an edit to the configuration.",
-    "vpcmend path": "Nothing shows which of the path's entries is the unwanted one, so a person has to choose.",
+    "vpcmend path": "Every hop of the path serves others too, so a person has to choose how to split them.",
 }

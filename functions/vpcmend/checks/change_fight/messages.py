@@ -14,6 +14,7 @@ from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
 from vpcmend.model.change import Change, short_principal
 from vpcmend.model.finding import Severity
+from vpcmend.model.resources import Attachment, Endpoint, Peering, RouteTable, TransitTable, Vpn
 from vpcmend.model.settings import ASSOCIATION, Setting, parse_key
 from vpcmend.model.subject import Kind, prefix_of
 from vpcmend.model.text import listed, listed_briefly, quoted, when, worded_duration
@@ -113,8 +114,7 @@ def rewritten_on_every_run(case: Case[Options], fight: Fight) -> Report:
         severity=Severity.LOW,
         title=f"{_name_setting(case, fight.setting)} is removed and added again on every run",
         explanation=f"{short_principal(fight.writers[0])} does both, within seconds. That is no fight: its tool sees a "
-        "permanent "
-        "difference between what it declares and what AWS reports. The setting is missing for those seconds.",
+        "permanent difference between what it declares and what AWS reports. The setting is missing for those seconds.",
         cures=[[Step("Read the tool's plan to see which argument differs, and write it as AWS reports it.")]],
         explained_by=OtherFinding("route-target", name) if kind is Setting.ROUTE else None,
     )
@@ -144,8 +144,8 @@ def _report(
         discriminator=discriminator,
         severity=severity,
         title=title,
-        detail=f"It was put back to {shown} {times:,} times in {worded_duration(window)}, "
-        f"last at {when(last.time)}. {explanation}",
+        detail=f"{_whom_it_affects(case)}The setting was put back to {shown} {times:,} times in "
+        f"{worded_duration(window)}, last at {when(last.time)}. {explanation}",
         steps=either(*([*cure, end_finding] for cure in cures)),
         calls=fight.calls,
         evidence={
@@ -158,6 +158,24 @@ def _report(
         ends_when_quiet=True,
         explained_by=explained_by,
     )
+
+
+def _whom_it_affects(case: Case[Options]) -> str:
+    """Returns a sentence that names the networks, or "" without live state. The finding doesn't depend on it."""
+    match case.present:
+        case RouteTable(vpc=vpc):
+            whom = f"the subnets of {vpc} that use this table"
+        case TransitTable(gateway=gateway):
+            whom = f"the attachments of {gateway} that use this table"
+        case Vpn(customer_gateway=site, gateway=gateway):
+            whom = f"the link between {site} and {gateway}"
+        case Attachment(attached=network) | Endpoint(vpc=network):
+            whom = network
+        case Peering(within=vpcs):
+            whom = listed(vpcs)
+        case _:
+            return ""
+    return f"This affects {whom}. "
 
 
 def _removes(call: Change, fight: Fight) -> bool:

@@ -81,11 +81,10 @@ def in_several_states(
     vpns = dependent_vpns(case)
     addresses = listed(f"{plain(owner.address)} in the stack {owner.stack}" for owner in owners)
     steps: Sequence[Step]
+    stacks = list(dict.fromkeys(owner.stack for owner in owners))
     if _deletion(threats):
-        recreate = Step("The stack that didn't delete it still counts on it. Apply that one, to create it again.")
-        steps = [recreate, _IMPORT_AGAIN]
+        steps = either(*(_steps_to_recreate_in(case, stack) for stack in stacks[:_MAX_PARTIES]))
     else:
-        stacks = list(dict.fromkeys(owner.stack for owner in owners))
         steps = either(*(_steps_to_keep_in(case, stack, owners) for stack in stacks[:_MAX_PARTIES]))
     return Report(
         severity=Severity.CRITICAL if threats else Severity.HIGH,
@@ -224,6 +223,13 @@ def _steps_to_recreate(case: Case[NoOptions], takeover: Takeover, deletion: Chan
     steps.append(Step(f"Before {deletion.actor} runs again, have it stop creating this, or it is handed the new one."))
     steps.append(resolve(case.finding_id(), "Then end this finding:"))
     return steps
+
+
+def _steps_to_recreate_in(case: Case[NoOptions], stack: str) -> list[Step]:
+    """Returns the steps for one of the stacks that held a deleted resource. No record says which one deleted it."""
+    terraform = TOOLS["terraform"].run_in(case.place.account)
+    text = f"If the stack {stack} didn't delete it, have that create it again, unless its plan destroys something:"
+    return [terraform.in_stack(text, "terraform apply", stack), _IMPORT_AGAIN]
 
 
 def _steps_to_keep_in(case: Case[NoOptions], stack: str, owners: list[Owner]) -> list[Step]:

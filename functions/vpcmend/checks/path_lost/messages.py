@@ -91,7 +91,7 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
     return report_of(
         about,
         severity,
-        title=f"The declared path from {plain(deviation.rule)} is broken",
+        title=f"The declared path from {about.rule_in_words} is broken",
         detail="\n".join([" ".join([*about.where_it_stops(trip), cause]), *about.pair_lines("Cut off")]),
         cure=[*steps, KEEP_IT] if steps else [about.see_the_hops(*options)],
         evidence=evidence | traffic,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from vpcmend.advice.routing import KEEP_IT
+from vpcmend.checks.path_opened.cures import tried_cure
 from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
@@ -10,12 +10,7 @@ from vpcmend.model.finding import Severity
 from vpcmend.model.subject import prefix_of
 from vpcmend.model.text import listed_briefly, plain, when
 from vpcmend.model.verdict import Report
-from vpcmend.network.comparison.compare import compare
-from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.ports import trip_between
-from vpcmend.network.comparison.restoring import put_back
-
-ALSO_CUTS = Step("On vpcmend's model of the network, those steps also cut other paths. Do only those that are needed.")
 
 
 def opened(about: Description, severity: Severity) -> Report:
@@ -36,7 +31,7 @@ def bypassed(about: Description, severity: Severity) -> Report:
 def forbidden(about: Description, severity: Severity) -> Report:
     deviation = about.deviation
     story = about.story() or [f"It was first seen at {when(deviation.since)}, and no recent change explains it."]
-    title = f"A forbidden path works: {plain(deviation.rule)}"
+    title = f"A forbidden path works: {about.rule_in_words}"
     return _report(about, severity, title, [*story, _way_taken(about)], "Open")
 
 
@@ -47,21 +42,6 @@ def _way_taken(about: Description) -> str:
     return f"One such path goes by {listed_briefly(tables, 8)}." if tables else ""
 
 
-def _tried_cure(about: Description) -> list[Step]:
-    """Returns the steps that put every difference back, with a warning if on the model they cut anything else."""
-    if not (steps := about.put_back()):
-        return [
-            about.see_the_hops(),
-            Step("Nothing shows which of those hops is new. Remove one that only these networks need."),
-        ]
-    saved = about.paths.saved()
-    undone = compare(about.state, put_back(about.state, about.differences), saved.ranges)
-    ours = Paths.restored(undone.sites, saved)
-    sites = undone.sites
-    others = undone.lost - undone.lost.among(sites.whole_networks(ours.ends))
-    return [*steps, ALSO_CUTS if others else KEEP_IT]
-
-
 def _report(about: Description, severity: Severity, title: str, sentences: list[str], label: str) -> Report:
     deviation = about.deviation
     return Report(
@@ -70,7 +50,7 @@ def _report(about: Description, severity: Severity, title: str, sentences: list[
         resource=plain(deviation.resource),
         title=title,
         detail="\n".join(filter(None, [" ".join(filter(None, sentences)), *about.pair_lines(label)])),
-        steps=either(_tried_cure(about), [about.end_it()]),
+        steps=either(tried_cure(about), [about.end_it()]),
         calls=about.calls,
         names=about.names,
         evidence=evidence_of(about, "open"),

@@ -195,7 +195,8 @@ class OptionOff:
             steps.append(_command(text, peering, peer))
         wording = Wording(
             f"Turned on DNS resolution on the {side.name} side of {peering.id}",
-            f"vpcmend turned it on. {_effect(peering, side)} to private addresses now. {effect} "
+            # A line for each sentence, so that a message about both sides can leave out what they say alike.
+            f"vpcmend turned it on.\n{_effect(peering, side)} to private addresses now.\n{effect}\n"
             f"{_routes_in_words(case, peering)}",
             steps=tuple(steps or [Step("Nothing.")]),
         )

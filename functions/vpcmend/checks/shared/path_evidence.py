@@ -98,7 +98,7 @@ def not_judged(about: Description, severity: Severity) -> Report:
         discriminator=deviation.discriminator,
         severity=severity,
         resource=plain(deviation.resource),
-        title=f"The rule for {plain(deviation.rule)} can't be judged",
+        title=f"The rule for {about.rule_in_words} can't be judged",
         detail=deviation.problem,
         steps=[
             Step(f"Correct or remove that rule under [checks.{deviation.check}], or watch the accounts that it needs.")

@@ -1,6 +1,7 @@
 """What the findings of `path-lost` and `path-opened` say alike: who is affected, who did it, and the cure."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -9,13 +10,13 @@ from vpcmend.advice.differences import clause, put_back_steps
 from vpcmend.model.advice import Step
 from vpcmend.model.change import Change
 from vpcmend.model.finding import finding_id
-from vpcmend.model.intent import Intent
+from vpcmend.model.intent import Intent, PathRule
 from vpcmend.model.names import names_of
 from vpcmend.model.resources import Attachment, Resource, RouteTable
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.settings import DROP, Setting
 from vpcmend.model.subject import prefix_of
-from vpcmend.model.text import command, counted, listed_briefly, when
+from vpcmend.model.text import command, counted, listed_briefly, plain, when
 from vpcmend.network.comparison import extent
 from vpcmend.network.comparison.causes import ids_in
 from vpcmend.network.comparison.compare import Comparison
@@ -109,6 +110,19 @@ class Description:
         return (self.mention(affected), target) if affected and self.extent.centre != [target] else None
 
     # Text
+
+    @property
+    def rule(self) -> PathRule | None:
+        """The rule that it is about, if that is still declared."""
+        return next((rule for rule in self.intent.rules if str(rule) == self.deviation.rule), None)
+
+    @property
+    def rule_in_words(self) -> str:
+        """Its rule as a sentence says it: "the internet to prod"."""
+        if not (rule := self.rule):
+            return plain(self.deviation.rule)
+        source, destination = (INTERNET if end == "internet" else end for end in (rule.from_, rule.to))
+        return plain(str(replace(rule, from_=source, to=destination)))
 
     def story(self, only_removals: bool = False) -> list[str]:
         """Returns a sentence for each difference: what was done, and by whom."""

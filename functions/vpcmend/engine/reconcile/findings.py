@@ -22,7 +22,7 @@ from vpcmend.model.muting import holds, muting_rule
 from vpcmend.model.notice import Hub, News
 from vpcmend.model.scope import Scope
 from vpcmend.model.settings import NAME_TAG
-from vpcmend.model.text import command, worded_duration
+from vpcmend.model.text import worded_duration
 from vpcmend.model.verdict import Ending, Held, LookAgain, Over, Poll, Proposal, Report, Wake
 
 MAX_OWNERS = 10
@@ -33,7 +33,10 @@ def update_findings(
     ctx: Context, scope: Scope, state: ReconcileState, results: Sequence[CheckResult]
 ) -> tuple[ReconcileState, dict[str, Proposal]]:
     """The state with the findings as the checks now report them, and the fixes that they propose, by finding id."""
-    findings = {key: replace(record, proposed=None, held=None, waiting="") for key, record in state.findings.items()}
+    hub = ctx.hub if isinstance(ctx, Deployed) else None
+    findings = {
+        key: replace(record, proposed=None, held=None, waiting="", hub=hub) for key, record in state.findings.items()
+    }
     inconclusive = {result.check.name for result in results if not result.conclusive}
     ended = {key for key, record in findings.items() if record.reported.check not in inconclusive}
     endings = {key: ending for result in results for key, ending in result.endings.items()}
@@ -131,7 +134,8 @@ def _record(
     as_of = report.as_of or (standing.as_of if standing else None) or now
     active = _is_active(ctx, state, report, as_of)
 
-    steps = steps_for(report, ctx.hub if isinstance(ctx, Deployed) else None)
+    hub = ctx.hub if isinstance(ctx, Deployed) else None
+    steps = steps_for(report, hub)
     finding = Finding(
         id=finding_id(check, subject, report.discriminator),
         check=check,
@@ -151,7 +155,7 @@ def _record(
         last_changed=earlier.reported.last_changed if earlier else now,
     )
     record = replace(
-        earlier or FindingRecord(subject=subject, reported=finding),
+        earlier or FindingRecord(subject=subject, reported=finding, hub=hub),
         reported=fit_finding(finding),
         active=active,
         as_of=as_of,
@@ -189,8 +193,7 @@ def steps_for(report: Report, hub: Hub | None) -> tuple[Step, ...]:
         if not step.command.startswith(FOR_THE_DEPLOYMENT):
             steps.append(step)
         elif hub:  # `scan` and `replay` have none, and keep no finding to resolve.
-            line = f"{step.command} {command(*hub.options)}"
-            steps.append(replace(step, command=line, account=hub.place.account))
+            steps.append(hub.locate(step))
     return tuple(steps)
 
 

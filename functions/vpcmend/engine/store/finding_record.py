@@ -14,7 +14,7 @@ from vpcmend.model.fix import Edit, Fix, Stage
 from vpcmend.model.frozen import frozen
 from vpcmend.model.journal import Action, Journal, Verb
 from vpcmend.model.names import legend, with_names
-from vpcmend.model.notice import News, SharedCause
+from vpcmend.model.notice import Hub, News, SharedCause
 from vpcmend.model.subject import Subject
 from vpcmend.model.text import command, when
 from vpcmend.model.verdict import Ending, Held, Wording
@@ -69,6 +69,7 @@ class FindingRecord:
     status_changes: tuple[StatusChange, ...] = field(default=(), metadata=stored_as("turns"))
     drill: str = ""  # the `Drill`, if `vpcmend verify` made its resource
     reopened: datetime | None = None  # when it last came back after it had been resolved
+    hub: Hub | None = None  # for the commands that `finding` adds to its check's steps
 
     @property
     def id(self) -> str:
@@ -128,7 +129,7 @@ class FindingRecord:
         elif self.undo_failure:
             evidence["fix"]["undo_failure"] = self.undo_failure
             text = "The fix is still in force. Clear any error or pause named above, then take it back:"
-            again = Step(text, command("vpcmend", "undo", self.id))
+            again = self._command(text, "undo", self.id)
             finding = _with_wording(finding, replace(words, steps=(again,)))
         elif finding.status is Status.FIXED and self.once_fixed:
             finding = _with_wording(finding, words)
@@ -137,12 +138,16 @@ class FindingRecord:
         detail = "\n".join(filter(None, [finding.detail, legend(finding.names), *notes]))
         if self.drill:
             place = ("--account", finding.account, "--in-region", finding.region)
-            cleanup = command("vpcmend", "verify", "--cleanup", *place)
-            nothing = Step("Nothing. If the drill was interrupted, remove what it made:", cleanup)
+            text = "Nothing. If the drill was interrupted, remove what it made:"
+            nothing = self._command(text, "verify", "--cleanup", *place)
             finding = _with_wording(finding, Wording(f"Drill: {finding.title}", "", steps=(nothing,)))
             detail = f"This is a drill by `vpcmend verify`, and nothing is wrong.\n{detail}"
             evidence["drill"] = True
         return replace(finding, detail=detail, evidence=evidence)
+
+    def _command(self, text: str, *words: str) -> Step:
+        step = Step(text, command("vpcmend", *words))
+        return self.hub.locate(step) if self.hub else step
 
     def _notes(self) -> Iterator[str]:
         """The lines that follow the check's own detail."""
