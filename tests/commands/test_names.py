@@ -80,8 +80,9 @@ def test_an_undo_that_failed_is_given_again_whole_in_the_terminal_and_the_json(b
     peer(box.person())
     box.run(minutes=1)
     first, _ = found(box, "peering-dns")
-    vpcmend("pause")
-    assert vpcmend("undo", first.id).status == 2
+    box.cloud.fail("ec2:ModifyVpcPeeringConnectionOptions", "UnauthorizedOperation")
+    vpcmend("undo", first.id)
+    box.run(minutes=8)
     again = f"vpcmend undo {first.id} --region {REGION}"
     assert again in vpcmend("show", first.id).out
     (step,) = next(finding for finding in found(box, "peering-dns") if finding.id == first.id).steps

@@ -1,6 +1,5 @@
 """The cures for the tools that can't be run here, and the lists that the advice depends on."""
 
-import re
 import shlex
 import subprocess
 
@@ -68,9 +67,9 @@ def test_every_command_is_valid_shell_and_sets_a_variable_before_it_uses_it():
 
 def test_the_aws_cli_accepts_the_commands_for_services_that_no_local_aws_has():
     commands = {step.command for report in EVERY_REPORT for step in report.steps}
-    pattern = re.compile(r"aws (account|iam|cloudformation list-stack-inst)")
-    unmodelled = sorted(filter(pattern.match, commands))
-    assert len(unmodelled) >= 3
+    starts = ("aws account", "aws cloudformation list-stack-instances")
+    unmodelled = sorted(command for command in commands if command.startswith(starts))
+    assert len(unmodelled) >= 2
     for command in unmodelled:  # With this option the CLI checks the arguments, and makes no call.
         words = [*shlex.split(command), "--generate-cli-skeleton", "output"]
         done = subprocess.run([AWS_CLI / words[0], *words[1:]], capture_output=True, text=True)

@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from tests.checks.rules.deployment_health import NO_ROLE
+from tests.checks.rules.deployment_health import NO_ROLE, ROWS
 from tests.cures.desk import AWS_CLI
 from tests.infra.ministack import Ministack, eventually, running
 from tests.infra.synthesis import ROOT
@@ -217,5 +217,11 @@ def test_the_advice_for_a_missing_role_deploys_a_spoke(ministack, tmp_path):
 
     for step in report.steps:
         run(step.command)
-    # The roles are not made, since ministack gives AWS::Region no value in a condition.
     assert "vpcmend-forward-calls" in run(f"aws events list-rules --region {NO_ROLE.subject.place.region}")
+
+    # ministack gives AWS::Region no value in a condition, and so has not made the role.
+    trust = json.dumps({"Statement": [{"Effect": "Allow", "Principal": {"AWS": "*"}, "Action": "sts:AssumeRole"}]})
+    run(f"aws iam create-role --role-name vpcmend-spoke --assume-role-policy-document '{trust}'")
+    worked_before = next(row.scene for row in ROWS if row.name == "a role that has worked")
+    (later,) = worked_before.reports(CHECKS["deployment-health"])
+    assert json.loads(run(later.steps[0].command)) == json.loads(trust)
