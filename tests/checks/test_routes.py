@@ -29,7 +29,7 @@ def test_the_first_failed_record_gives_the_edit_for_the_callers_tool(box):
     net.person.refused("create_route", RouteTableId=net.table, GatewayId=gateway, **DESTINATION)
     finding = one(box, "route-target")
     assert (finding.severity, finding.resource) == ("medium", net.table)
-    assert "The gateway is not the problem" in finding.detail
+    assert "The target is not the problem" in finding.detail
     assert "gateway_id -> transit_gateway_id" in finding.advice
 
 

@@ -318,6 +318,18 @@ def test_a_declared_path_whose_peering_is_deleted(world, cure):
     cure.follow(by_hand={"See each hop": lambda: world.run(seconds=5)})  # A new peering takes a moment.
 
 
+@first_option("path-lost: to the new peering in")
+def test_a_declared_path_whose_peering_and_routes_are_deleted(world, cure, vpcmend):
+    peered = Peered(world)
+    peered.declare()
+    for route in peered.routes:
+        peered.owner.unroute(*route)
+    peered.owner.ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=peered.peering)
+    assert peered.outcome() == ("high", 1)
+    cure.follow(by_hand={"See each hop": lambda: world.run(seconds=5)})
+    assert vpcmend("path", *peered.vpcs).status == 0
+
+
 @first_option("path-lost: create-nat-gateway")
 def test_a_nat_gateway_whose_successor_has_no_way_out(box, cure):
     owner = box.person("network", "cli")

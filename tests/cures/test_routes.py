@@ -152,11 +152,19 @@ def test_a_table_that_nothing_uses(site, cure):
     assert site.target() == (new if cure.option == 1 else None)
 
 
-@cures("route-target: The gateway is not the problem")
+@cures("route-target: The target is not the problem")
 def test_a_transit_gateway_as_the_gateway_id(site, cure):
     site.person.attach(gateway := site.person.transit_gateway(), site.vpc, site.subnet)
     site.refused(GatewayId=gateway)
     cure.follow()
+    assert site.target() == gateway
+
+
+@cures("route-target: No route takes")
+def test_an_attachment_as_the_transit_gateway(site, cure):
+    attachment = site.person.attach(gateway := site.person.transit_gateway(), site.vpc, site.subnet)
+    site.refused(TransitGatewayId=attachment)
+    cure.follow(by_hand={"No route takes": lambda: site.person.route(site.table, DEFAULT, TransitGatewayId=gateway)})
     assert site.target() == gateway
 
 

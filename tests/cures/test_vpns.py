@@ -149,7 +149,7 @@ def test_a_gateway_in_use(world, cure):
     )
 
 
-@cures("ownership-takeover: The first owner changes nothing", "ownership-takeover: tried to delete it")
+@cures("ownership-takeover: owner changes nothing", "ownership-takeover: tried to delete it")
 def test_a_script_that_took_a_gateway_over(world, cure):
     owner, second = world.deploy(NOT_IN_USE).person("network", "terraform"), world.person("payments", "cli")
     new_vpn(world, owner, device=(gateway := owner.customer_gateway()))

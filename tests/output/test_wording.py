@@ -109,6 +109,11 @@ def test_a_subject_with_no_names_keeps_its_point(title, point):
     assert fit(f"[vpcmend] Resolved: {title}", 99).endswith(point)
 
 
+def test_a_short_subject_says_a_noun_once_for_two_names():
+    title = 'The VPN "office" and the VPN "warehouse" use the same inside range, on the router 203.0.113.10'
+    assert fit(f"[vpcmend] LOW: {title}", 99).endswith('The VPNs "office" and "warehouse" use the same inside range')
+
+
 def test_a_fix_that_was_undone_is_not_headed_as_fixed():
     undone = finding(title="Fix undone: it is off", status=Status.FIXED, evidence={"fix": {"state": "undone"}})
     assert wording.headline(Notice(News.FIXED, undone)) == "Fix undone: it is off"

@@ -48,7 +48,7 @@ def unchanged(stack):
     stack.run("plan", "-detailed-exitcode")
 
 
-@cures("ownership-takeover: The first owner changes nothing")
+@cures("ownership-takeover: owner changes nothing")
 def test_a_takeover_with_no_import(deployed, opened, cure):
     deployed.person("network", "terraform").customer_gateway("198.51.100.7", BgpAsn=65010)
     app = opened("examples/takeover/app")
@@ -57,7 +57,7 @@ def test_a_takeover_with_no_import(deployed, opened, cure):
     assert app.run("state list").stdout == "data.aws_customer_gateway.shared\n"
 
 
-@cures("ownership-takeover: The first owner changes nothing")
+@cures("ownership-takeover: owner changes nothing")
 def test_takeovers_with_imported_addresses(deployed, opened, cure, vpcmend):
     for name in ("first", "second"):
         (stack := opened(name)).apply()
@@ -85,7 +85,7 @@ def test_a_gateway_in_two_states(deployed, opened, cure, vpcmend):
     cure.follow(settled(deployed, "ownership-takeover", 1), by_hand={"imported again": import_both})
 
 
-@cures("route-target: The gateway is not the problem")
+@cures("route-target: The target is not the problem")
 def test_route_targets(deployed, opened, cure):
     """A route that was never made is in no state, so the reader finds its block by the range."""
     routes = opened("routes")

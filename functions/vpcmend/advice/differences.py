@@ -44,13 +44,14 @@ def clause(entry: RoutingEntry, was: str | None, now: str | None) -> str:
 
 def _route_clause(table: str, destination: str, was: str | None, now: str | None) -> str:
     the_route = f"the route to {destination} in {table}"
-    if was and prefix_of(was):
-        the_route += f", which led to {was}" + ("," if now else "")
+    old_target = was if was and prefix_of(was) else ""
     if not now:
-        return f"deleted {the_route}"
+        return f"deleted {the_route}, which led to {old_target}" if old_target else f"deleted {the_route}"
     target = "a blackhole" if now == DROP else now
     if not was:
         return f"added a route to {table} that sends {destination} to {target}"
+    if old_target:
+        return f"pointed {the_route} at {target}, in place of {old_target}"
     return f"pointed {the_route} at {target}"
 
 
@@ -170,7 +171,8 @@ def _find_attachment(text: str, place: Place, gone: Attachment) -> Step:
 def _bring_back(state: NetworkState, removal: Difference, found: Sequence[Difference]) -> list[Step]:
     place, holder, gone = removal.entry.place, removal.entry.holder, removal.gone
     if isinstance(gone, Peering):
-        return peer_again(gone.requester, gone.accepter, _routes_of(state, holder, found))
+        routes, deleted = _routes_of(state, holder, found), _deleted_routes_of(state, holder, found)
+        return peer_again(gone.requester, gone.accepter, routes, deleted)
     if isinstance(gone, Attachment):
         is_second_half = any(
             isinstance(other.gone, Attachment) and other.gone.gateway == gone.attached and other.gone.id < holder
@@ -203,6 +205,12 @@ def _routes_of(state: NetworkState, target: str, found: Sequence[Difference]) ->
             if present == target or entry in moved:
                 routes.append(entry)
     return routes
+
+
+def _deleted_routes_of(state: NetworkState, target: str, found: Sequence[Difference]) -> list[RoutingEntry]:
+    """Returns the routes to a target that were deleted from a table that is still there."""
+    deleted = (difference.entry for difference in found if difference.was == target and not difference.now)
+    return [entry for entry in deleted if state.net.get(RouteTable, entry.place, entry.holder)]
 
 
 def _with_new_ids(step: Step, new_ids: Mapping[str, str]) -> Step:

@@ -18,19 +18,25 @@ ALLOCATION = Variable("ALLOCATION")
 NAT_GATEWAY = Variable("NAT_GATEWAY")
 
 
-def peer_again(requester: Side, accepter: Side, routes: Iterable[RoutingEntry]) -> list[Step]:
-    """Returns the steps that peer two VPCs, and point some routes that exist at the new peering."""
+def peer_again(
+    requester: Side, accepter: Side, routes: Iterable[RoutingEntry], deleted_routes: Iterable[RoutingEntry] = ()
+) -> list[Step]:
+    """Returns the steps that peer two VPCs, point some routes at the new peering, and make the deleted ones again."""
     request = (
         "create-vpc-peering-connection", "--vpc-id", requester.vpc, "--peer-vpc-id", accepter.vpc,
         "--peer-owner-id", accepter.place.account, "--peer-region", accepter.place.region,
     )  # fmt: skip
     text = f"Peer {requester.vpc} and {accepter.vpc} again. If a stack owns the peering, run that stack instead:"
     accept = ("accept-vpc-peering-connection", "--vpc-peering-connection-id", PEERING)
-    return [
+    steps = [
         lookup(text, PEERING, requester.place, *request, query="VpcPeeringConnection.VpcPeeringConnectionId"),
         with_retry(aws("Accept the new id:", accepter.place, *accept)),
         *_repoint(routes, "VpcPeeringConnectionId", PEERING),
     ]
+    for entry in deleted_routes:
+        text = f"Send {entry.name} to the new peering in {entry.holder}:"
+        steps.append(route(text, entry.place, "create", entry.holder, entry.name, "VpcPeeringConnectionId", PEERING))
+    return steps
 
 
 def public_subnet(net: "Topology", place: Place, table: RouteTable) -> str | None:

@@ -30,7 +30,7 @@ class Pulumi(Tool):
         return Step(f"So that it doesn't happen again, give {resource} the option dependsOn, with {other}.")
 
     def run_again(self, call: Step | None = None) -> Step:
-        return self.in_stack("Run it, if its preview deletes and replaces nothing:", "pulumi up")
+        return self.in_stack("Run the program, if its preview deletes and replaces nothing:", "pulumi up")
 
     def release(self, resource: Declared) -> list[Step]:
         urn = Variable("URN")

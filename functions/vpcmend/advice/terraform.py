@@ -91,7 +91,7 @@ class Terraform(Tool):
         return Step(f"So that it doesn't happen again, give {resource} a depends_on for {other}.")
 
     def run_again(self, call: Step | None = None) -> Step:
-        return self.run("Apply it, unless the plan destroys something:", "apply")
+        return self.run("Apply the configuration, unless the plan destroys something:", "apply")
 
     def protect(self, resource: Declared) -> list[Step]:
         return [self.lifecycle(resource, "prevent_destroy = true")]

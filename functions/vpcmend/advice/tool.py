@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from vpcmend.model.advice import Operation, SourceEdit, Step
@@ -94,6 +95,11 @@ class Tool(ABC):
     def unset(self, resource: Declared, argument: Argument) -> Step:
         name = self.spell(argument)
         return self.edit(f"{self.within(resource)}, remove {name} if it is there.", resource, Operation.UNSET, name)
+
+    def also_unset(self, resource: Declared, argument: Argument) -> Step:
+        """Returns the step that removes an argument, to follow an edit that has said where the resource is."""
+        text = f"In the same place, remove {self.spell(argument)} if it is there."
+        return replace(self.unset(resource, argument), text=text)
 
     def drop(self, resource: Declared) -> Step:
         """Returns the step that removes a declaration. Use it only if the create failed, so that nothing is deleted."""

@@ -8,6 +8,7 @@ from vpcmend.notices.prose import clip, size
 
 _SERVICE_PREFIX = re.compile(r"\bcom\.amazonaws\.[a-z0-9-]+\.")
 _NOUN = re.compile(rf'\b[Tt]he (?:{"|".join(NOUNS.values())}) (?=")')
+_SAME_NOUN_TWICE = re.compile(rf'\b([Tt]he) ({"|".join(NOUNS.values())}) ("[^"]*") and the \2 (?=")')
 _NAME_OR_WORD = re.compile(r'"[^"]*"|[^\s,]+')
 _ADDRESS = re.compile(r"[0-9a-f.:]+(/\d+)?")
 _PARAMETER = re.compile(r"[A-Z][A-Za-z0-9]{,31}")  # AWS's own words, such as PrivateDnsEnabled
@@ -28,6 +29,8 @@ def _ever_shorter(line: str) -> Iterator[str]:
     """Yields the line, and then leaves more and more out of it, starting with what is missed least."""
     yield line
     line = _SERVICE_PREFIX.sub("", line)
+    yield line
+    line = _SAME_NOUN_TWICE.sub(r"\1 \2s \3 and ", line)
     yield line
     for noun in reversed(list(_NOUN.finditer(line))):
         line = line[: noun.start()] + line[noun.end() :]

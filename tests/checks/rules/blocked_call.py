@@ -118,7 +118,7 @@ ROWS = [
         "a gateway that its VPC holds",
         VPN_GATEWAY_IN_USE.beside(VpnGateway(id="vgw-1", vpc="vpc-1")),
         "low",
-        "still used by vpc-1",
+        "have the owner of vpc-1 detach the gateway.",
     ),
     Row("a gateway that nothing known holds", VPN_GATEWAY_IN_USE, "low", "possible cause is Direct Connect"),
     Row("refused 9 minutes ago", ROUTE.wait(minutes=9), SILENT, again={"minutes": 1}),

@@ -85,6 +85,8 @@ ROWS = [
     ),
     Row("in two states that are out of date", imported(SEEN, "app", "network").vanish(), "high/over"),
     Row("a third party", TAKEN.call(CREATE_GATEWAY, actor("data", "pulumi")), "high", "pulumi state delete"),
+    Row("is counted", TAKEN.call(CREATE_GATEWAY, actor("data", "pulumi")), "high", "has several owners"),
+    Row("no first owner is named", twice(NETWORK, PAYMENTS), "high", "The other owner changes nothing"),
 ]
 
 

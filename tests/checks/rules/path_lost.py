@@ -188,6 +188,7 @@ ROWS = [
     Row("with no record", hub.then(table(1), by=None), "high", "No record shows who"),
     Row("and stays deleted for months", UNROUTED.then().then(), "high", "--transit-gateway-id tgw-1"),
     Row("pointed at the internet", hub.then(table(1, (ROUTED, "igw-1"))), "high", "replace-route"),
+    Row("in place of what", hub.then(table(1, (ROUTED, "igw-1"))), "high", "rtb-1 at igw-1, in place of tgw-1."),
     Row(
         "a narrower route to the internet",
         hub.then(table(1, (ROUTED, "tgw-1"), (TO_TWO, "igw-1"))),
@@ -234,6 +235,7 @@ ROWS = [
         "a table is emptied by its maker",
         MANY.then(transit_table(), by=NETWORK),
         "high",
+        "and 57 more from propagating to tgw-rtb-1.\n",
         evidence={"networks": 60, "pairs": 60 * 59},
     ),
     Row(
@@ -297,6 +299,7 @@ ROWS = [
         "associate-route-table --route-table-id rtb-12 --subnet-id subnet-12",
     ),
     Row("its table is deleted", OWN_TABLE.then(without=["rtb-12"]), "high", "create-route-table --vpc-id vpc-1"),
+    Row("and its routes go unsaid", OWN_TABLE.then(without=["rtb-12"]), "high", "They also deleted rtb-12.\n"),
     Row(
         "another main table",
         hub.then(
@@ -518,7 +521,12 @@ ROWS = [
         SILENT,
     ),
     # What only looks like a teardown
-    Row("a botched move from a peering", ATTACHED_AND_PEERED.then(*HALF_MOVED, without=["pcx-1"]), "high"),
+    Row(
+        "a botched move from a peering",
+        ATTACHED_AND_PEERED.then(*HALF_MOVED, without=["pcx-1"]),
+        "high",
+        "Send 10.1.0.0/16 to the new peering in rtb-2",
+    ),
     Row("whose peering goes later", ATTACHED_AND_PEERED.then(*HALF_MOVED).then(without=["pcx-1"]), "high"),
     Row("a NAT gateway's successor with no way out", with_nat.then(*BAD_NAT, without=["nat-1"]), "high"),
     Row("whose old one goes later", with_nat.then(*BAD_NAT).then(without=["nat-1"]), "high"),
@@ -689,6 +697,7 @@ ROWS = [
             [{"from": "subnet-1", "to": "vpn-1"}]
         ),
         "high",
+        "goes over the internet, and not through the VPN",
     ),
     Row("its host is gone", database().then(without=["eni-2"]), "medium", evidence={"reason": "unmatched"}),
     Row(
@@ -697,6 +706,7 @@ ROWS = [
         .then(table(1))
         .declaring(forbid=[{"from": "internet", "to": "subnet-1"}]),
         "high",
+        "open the forbidden path from the internet to subnet-1",
     ),
     Row("with a port", database(), SILENT),
     Row("to an instance", database("i-2"), SILENT),

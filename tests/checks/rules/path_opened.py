@@ -59,9 +59,9 @@ ROWS = [
         "disable-transit-gateway-route-table-propagation",
         evidence={"reason": "bypassed"},
     ),
-    Row("in one direction", inspected.then(DIRECT_FROM_DEV), "medium"),
+    Row("in one direction", inspected.then(DIRECT_FROM_DEV), "medium", "Its replies go by rtb-3, tgw-rtb-2 and rtb-2."),
     Row("and is passed again", BYPASSED.then(*INSPECTED), SILENT),
-    Row("a firewall is added", JOINED.then(*INSPECTED), "info"),
+    Row("a firewall is added", JOINED.then(*INSPECTED), "info", "No change to a route"),
     Row("forbidden, and apart", forbidding(segmented, DEV_TO_PROD), SILENT),
     Row(
         "forbidden, and opened",
@@ -74,7 +74,9 @@ ROWS = [
     Row("unless through a VPC", forbidding(inspected, INSPECT), SILENT),
     Row("or through a firewall", forbidding(inspected, DEV_TO_PROD | {"unless_through": "vpce-7"}), SILENT),
     Row("which is bypassed", forbidding(BYPASSED, INSPECT), "high", "disable-transit-gateway-route-table-propagation"),
-    Row("by the requests alone", forbidding(inspected.then(DIRECT_FROM_DEV), INSPECT), "high"),
+    Row(
+        "by the requests alone", forbidding(inspected.then(DIRECT_FROM_DEV), INSPECT), "high", "dev to prod (bypassing"
+    ),
     Row(
         "a segment of accounts",
         JOINED.declaring(forbid=[{"from": "dev-app", "to": "all"}], segments={"all": {"accounts": ["111111111111"]}}),

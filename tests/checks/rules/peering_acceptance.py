@@ -122,6 +122,7 @@ ROWS = [
         "high",
         "reject-vpc-peering",
     ),
+    Row("reaches nothing yet", requested(requester=OTHER_ACCOUNT).but(config=NOBODY_TRUSTED), "high", "would reach"),
     Row(
         "a trusted peer",
         accepted(accepter=OTHER_ACCOUNT).but(config={"trusted_accounts": [OTHER_ACCOUNT.account]}),

@@ -121,7 +121,11 @@ HOST_ROWS = [
     exposed("by a prefix list", PUBLIC.beside(admitting("pl-1"), PrefixList(id="pl-1", cidrs=("203.0.113.0/24",)))),
     exposed("by a prefix list that AWS doesn't show", PUBLIC.beside(admitting("pl-1"))),
     exposed("by a group that AWS doesn't show", PUBLIC.beside(replace(HOST, groups=("sg-9",)))),
-    exposed("in a subnet that is too new to be listed", PUBLIC.beside(replace(HOST, subnet="subnet-9"))),
+    exposed(
+        "in a subnet that is too new to be listed",
+        PUBLIC.beside(replace(HOST, subnet="subnet-9")),
+        "Wait until nothing blocks",
+    ),
     exposed("to another protocol", PUBLIC.beside(admitting("0.0.0.0/0", protocol="50")), "admits protocol 50"),
     exposed(
         "behind a firewall",
@@ -289,7 +293,7 @@ ROWS = [
         "low",
         "--enable-dns-support",
     ),
-    Row("one route is awaited", routed(NEW, "vpc-1").but(options=REQUIRE_ROUTES), "info", "go through it in vpc-2"),
+    Row("one route is awaited", routed(NEW, "vpc-1").but(options=REQUIRE_ROUTES), "info", "are missing in vpc-2"),
     Row("both routes are there", routed(NEW, "vpc-1", "vpc-2").but(options=REQUIRE_ROUTES), "low/if_new"),
     Row("old, with no routes", OLD.but(options=REQUIRE_ROUTES), "info", "Then turn it on"),
     Row(

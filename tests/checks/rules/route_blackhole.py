@@ -103,6 +103,18 @@ ROWS = [
         "high",
         "igw-1, is not attached to vpc-1; no record",
     ),
+    Row(
+        "can be attached again",
+        first_seen(target="igw-1").beside(InternetGateway(id="igw-1")),
+        "high",
+        "Option 1. Attach igw-1 to vpc-1",
+    ),
+    Row(
+        "unless another VPC has it",
+        first_seen(target="igw-1").beside(InternetGateway(id="igw-1", vpc="vpc-2")),
+        "high",
+        "Option 1. Find another internet gateway",
+    ),
     Row("a gateway that is not", first_seen(target="igw-1"), "high", "igw-1, has been deleted; no record"),
     Row("gateways can't be read", first_seen(target="igw-1").without(InternetGateway), "high", "is gone or detached"),
     Row(

@@ -68,7 +68,12 @@ ROWS = [
         "--nat-gateway-id nat-4",
     ),
     Row("this very route is there", failing(error="RouteAlreadyExists").see(ROUTED), "low", "It is this very one"),
-    Row("another route is there", failing("nat-1", error="RouteAlreadyExists").see(ROUTED), "low", "It goes to tgw-1"),
+    Row(
+        "another route is there",
+        failing("nat-1", error="RouteAlreadyExists").see(ROUTED),
+        "low",
+        "It goes to tgw-1, so even the right parameter is refused",
+    ),
     *(
         Row(f"the edit for {tool}", failing(by=actor("ci", tool)), "medium", edit)
         for tool, edit in (
@@ -83,7 +88,7 @@ ROWS = [
             f"{target} as GatewayId",
             failing(target),
             "medium",
-            "The gateway is not the problem",
+            "The target is not the problem",
             {"right_parameter": right},
         )
         for target, right in (
@@ -100,6 +105,7 @@ ROWS = [
     Row("refused 10 minutes ago", REFUSED, "low", "AWS finds no tgw-1"),
     Row("a missing NAT gateway", failing("nat-1", "NatGatewayId"), "low", "AWS finds no nat-1"),
     Row("a pending gateway", REFUSED.beside(replace(GATEWAY, state="pending")), "low", "still pending"),
+    Row("is waited for", REFUSED.beside(replace(GATEWAY, state="pending")), "low", "Wait until both are available"),
     Row("no attachment", REFUSED.beside(GATEWAY), "low", "vpc-1 is not attached"),
     Row("nor a subnet that is known", REFUSED.beside(GATEWAY), "low", '--subnet-ids "$SUBNET"'),
     Row(

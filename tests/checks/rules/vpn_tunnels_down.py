@@ -69,7 +69,7 @@ ROWS = [
     ),
     Row("still being changed", lost(state="modifying"), "high", "AWS is still applying a change"),
     Row("the router is alive", lost().beside(vpn(id="vpn-2", up=(True, False))), "high", "a tunnel up on vpn-2"),
-    Row("its other VPN is down too", lost().beside(vpn(id="vpn-2")), "high", "the router or its link may be down"),
+    Row("its other VPN is down too", lost().beside(vpn(id="vpn-2")), "high", "The router has no tunnel up on vpn-2"),
     Row(
         "the only tunnel in use",
         CREATED.see(vpn(up=(True, False))).wait(days=2).see(vpn()).wait(minutes=10),

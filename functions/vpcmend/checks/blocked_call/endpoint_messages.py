@@ -76,13 +76,13 @@ def _leave_the_tables(case: Case[Any], call: Change, request: str, taken: TakenT
 def _take_the_tables(case: Case[Any], call: Change, tables_by_holder: dict[str, list[str]]) -> list[Step]:
     steps = [
         Step(
-            "Only if its owner agrees, and takes the tables out of their own stack, move them. Connections to the "
-            "service drop, and it may be out of reach until the last step."
+            "Move the route to your endpoint, but only if the other endpoint's owner agrees and changes their stack "
+            "to match. Connections to the service drop, and it may be out of reach until the last step."
         )
     ]
     for holder, tables in tables_by_holder.items():
         remove = ("modify-vpc-endpoint", "--vpc-endpoint-id", holder, "--remove-route-table-ids", *tables)
-        steps.append(aws(f"Take them from {holder}:", case.place, *remove))
+        steps.append(aws(f"Take {listed_briefly(tables)} from {holder}:", case.place, *remove))
     return [*steps, tool_of(call.actor).run_again()]
 
 

@@ -17,8 +17,8 @@ from vpcmend.model.case import Case
 from vpcmend.model.change import Change, RouteTarget
 from vpcmend.model.finding import Severity
 from vpcmend.model.frozen import frozen
-from vpcmend.model.subject import Kind
-from vpcmend.model.text import counted, listed, plain
+from vpcmend.model.subject import Kind, prefix_of
+from vpcmend.model.text import counted, listed, listed_briefly, plain
 from vpcmend.model.verdict import Ending, OtherFinding, Report
 
 _PRIVATE_DNS = Argument("PrivateDnsEnabled", "private_dns_enabled")
@@ -141,28 +141,35 @@ def dns_name_taken(case: Case[Any], call: Change, request: str, holders: Obstacl
 
 def gateway_in_use(case: Case[Any], call: Change, request: str, users: Obstacle) -> Explanation:
     if users.ids:
-        names = listed(users.ids[:_MAX_USERS_NAMED])
-        detail = f"It is still used by {names}."
+        detail = f"It is still used by {listed_briefly(users.ids, _MAX_USERS_NAMED)}."
     elif users.is_live:
-        names = "whatever uses it"
         detail = (
             "No VPN uses it, and it is attached to no VPC. A possible cause is Direct Connect, which vpcmend can't see."
         )
     else:
-        names = "whatever uses it"
         detail = "A possible cause is a VPN or an attachment."
     keep = [*_steps_to_keep_the_gateway(case, call), resolve(case.finding_id(request))]
-    retire = Step(
-        f"If the gateway really is to go, first have the owner of {names} move or retire that. "
-        "A VPN that is deleted loses its outside addresses for good."
-    )
     return Explanation(
         obstacle=users,
         title=f"{case.subject.key} can't be deleted while it is in use",
         detail=detail,
-        steps=either(keep, [retire]),
+        steps=either(keep, [_step_to_free_the_gateway(users)]),
         explained_by=OtherFinding(TAKEOVER),
     )
+
+
+def _step_to_free_the_gateway(users: Obstacle) -> Step:
+    vpcs = [user for user in users.ids if prefix_of(user) == "vpc"]
+    others = [user for user in users.ids if user not in vpcs]
+    tasks = []
+    if others:
+        tasks.append(f"have the owner of {listed_briefly(others, _MAX_USERS_NAMED)} move or retire that")
+    if vpcs:
+        tasks.append(f"have the owner of {listed(vpcs)} detach the gateway")
+    text = f"If the gateway really is to go, first {', and '.join(tasks) or 'move or retire whatever uses it'}."
+    if others or not (vpcs or users.is_live):
+        text += " A VPN that is deleted loses its outside addresses for good."
+    return Step(text)
 
 
 def _steps_to_keep_the_gateway(case: Case[Any], call: Change) -> list[Step]:

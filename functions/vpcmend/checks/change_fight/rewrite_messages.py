@@ -90,7 +90,7 @@ def _cure(case: Case[Options], actor: Actor, arguments: Sequence[Argument]) -> l
     tool = tool_of(actor)
     if isinstance(tool, Terraform):
         names = ", ".join(argument.terraform for argument in arguments)
-        why = "AWS has those values already, so stop sending them. Take this out when you next want to change one."
+        why = "AWS has those values already, so ignore them until you next want to change one."
         return [tool.lifecycle(declaration_of(case, actor), f"ignore_changes = [{names}]", why=why)]
     if actor.uses_terraform_provider:
         names = listed(tool.spell(argument) for argument in arguments)

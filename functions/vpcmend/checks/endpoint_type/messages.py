@@ -65,7 +65,8 @@ def _steps_to_make_an_interface(case: Case[NoOptions], call: Change, vpc: str, s
         text = f"Set {tool.spell(_SUBNETS)} to one of these subnets for each zone:"
         listing = ("describe-subnets", "--filters", f"Name=vpc-id,Values={vpc}")
         set_subnets = aws(text, case.place, *listing, "--query", "Subnets[].[AvailabilityZone,SubnetId]")
-    return [tool.set(endpoint, TYPE, "Interface"), tool.unset(endpoint, _ROUTE_TABLES), set_subnets, tool.run_again()]
+    edits = [tool.set(endpoint, TYPE, "Interface"), tool.also_unset(endpoint, _ROUTE_TABLES)]
+    return [*edits, set_subnets, tool.run_again()]
 
 
 def ending(case: Case[NoOptions], evidence: Mapping[str, Any]) -> Ending | None:

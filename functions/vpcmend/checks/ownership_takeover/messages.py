@@ -42,10 +42,11 @@ def taken_over(case: Case[NoOptions], takeovers: list[Takeover], threats: list[C
         _describe_origin(takeover, verified),
     ]
     if len(takeovers) > 1:
-        sentences.append(f"It was last returned again to {takeovers[-1].create.byline}.")
+        sentences.append(f"Another create, by {takeovers[-1].create.byline}, returned it too.")
     if clashes := _describe_clashing_tags(takeover):
         sentences.append(f"The two creates asked for different tags: {clashes}.")
-    sentences.append(_describe_danger(threats, vpns))
+    parties = len({repeat.create.actor.principal for repeat in takeovers}) + 1
+    sentences.append(_describe_danger(threats, vpns, parties))
 
     creates = [repeat.create for repeat in takeovers]
     if takeover.first_create:
@@ -65,7 +66,7 @@ def taken_over(case: Case[NoOptions], takeovers: list[Takeover], threats: list[C
     deletion = _deletion(threats)
     return Report(
         severity=Severity.CRITICAL if threats else Severity.HIGH,
-        title=_title(case.subject.key, threats),
+        title=_title(case.subject.key, threats, parties),
         detail=" ".join(sentences),
         steps=_steps_to_recreate(case, takeover, deletion) if deletion else _steps_to_release(case, takeovers),
         calls=creates + threats,
@@ -88,8 +89,8 @@ def in_several_states(
         steps = either(*(_steps_to_keep_in(case, stack, owners) for stack in stacks[:_MAX_PARTIES]))
     return Report(
         severity=Severity.CRITICAL if threats else Severity.HIGH,
-        title=_title(case.subject.key, threats),
-        detail=f"It is {addresses}. No record shows which was first. {_describe_danger(threats, vpns)}",
+        title=_title(case.subject.key, threats, len(stacks)),
+        detail=f"It is {addresses}. No record shows which was first. {_describe_danger(threats, vpns, len(stacks))}",
         calls=threats,
         steps=steps,
         evidence={
@@ -116,23 +117,26 @@ def _deletion(threats: list[Change]) -> Change | None:
     return next((delete for delete in threats if delete.ok), None)
 
 
-def _title(resource: str, threats: list[Change]) -> str:
+def _title(resource: str, threats: list[Change], parties: int) -> str:
+    shared = f"{resource} has {'several' if parties > 2 else 'two'} owners"
     if _deletion(threats):
-        return f"{resource} has two owners, and was deleted"
+        return f"{shared}, and was deleted"
     if threats:
-        return f"{resource} has two owners, and one tried to delete it"
-    return f"{resource} has two owners"
+        return f"{shared}, and one tried to delete it"
+    return shared
 
 
-def _describe_danger(threats: list[Change], vpns: list[str]) -> str:
+def _describe_danger(threats: list[Change], vpns: list[str], parties: int) -> str:
     if deletion := _deletion(threats):
         danger = f"It was then deleted by {deletion.byline}."
     elif threats:
         danger = f"AWS refused a delete by {threats[-1].byline} ({threats[-1].error})."
+    elif parties > 2:
+        danger = "Each now believes that it is theirs, and a destroy by any of them will delete it."
     else:
         danger = "Both now believe that they own it, and either one's destroy will delete it."
     if vpns:
-        danger += f" VPNs that depend on it: {listed(vpns)}."
+        danger += f" It is needed by {listed(vpns)}."
     return danger
 
 
@@ -176,7 +180,8 @@ def _steps_to_release(case: Case[NoOptions], takeovers: list[Takeover]) -> tuple
     options = []
     for owner in candidates:
         party = _party(create, takeovers[0].first_create)
-        opening = f"This is for {party} to do. The first owner changes nothing. Don't destroy either stack."
+        other = "The first owner" if takeovers[0].owners_create else "The other owner"
+        opening = f"This is for {party} to do. {other} changes nothing. Don't destroy either stack."
         if len(candidates) > 1:
             role = create.actor.principal.rpartition("/")[2]
             stack = f"the stack {owner.stack}" if owner else "a stack that has not been imported"

@@ -115,6 +115,8 @@ def _report(case: Case[NoOptions], refused: list[Change], existing: Existing) ->
         sentences.append(f"That was made by {creates[0].byline}.")
     if differing:
         sentences.append(f"The request asked for other tags: {listed_briefly(map(quoted, differing))}.")
+    else:
+        sentences.append("The request asked for tags that differ from that peering's.")
     sentences.append(
         "Nothing was created or taken over. Don't make the tags agree: AWS would then return the existing peering, "
         "and a destroy by either party would delete it."

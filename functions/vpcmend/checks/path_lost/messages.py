@@ -7,12 +7,13 @@ from vpcmend.advice.filters import allow
 from vpcmend.advice.paths import edit_sentence, put_back_by_records
 from vpcmend.advice.routing import KEEP_IT, associate_attachment, set_propagation
 from vpcmend.checks.shared.path_evidence import evidence_of
-from vpcmend.checks.shared.paths import Description
+from vpcmend.checks.shared.paths import Description, in_words
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
 from vpcmend.model.intent import Expected
 from vpcmend.model.resources import Attachment, TransitTable
 from vpcmend.model.settings import Setting
+from vpcmend.model.subject import prefix_of
 from vpcmend.model.text import listed, plain, stamp, when
 from vpcmend.model.verdict import Report
 from vpcmend.network.comparison import ports
@@ -62,7 +63,7 @@ def _tried_cure(about: Description) -> list[Step]:
     restored = put_back(about.state, about.differences)
     if broken := broken_in(restored, about.intent):
         standing = broken_in(about.state, about.intent)
-        if reopened := [plain(str(rule)) for rule in broken if rule not in standing]:
+        if reopened := [in_words(rule) for rule in broken if rule not in standing]:
             steps.insert(0, Step(f"Take care: these steps also open the forbidden path from {listed(reopened)}."))
     # The model can't try a step that makes a new peering or gateway, since that has no id yet.
     can_be_tried = all(can_be_made_again(difference) for difference in about.differences if difference.is_removal)
@@ -82,6 +83,9 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
         cause = f"The last change to that was {call.call} by {call.byline}."
     else:
         cause = f"It was first seen broken at {when(deviation.since)}, and no recent change explains that."
+    why = about.where_it_stops(trip)
+    if not why and trip.forward and any(prefix_of(hop.id) == "igw" for hop in trip.forward.hops):
+        why = ["Its traffic goes over the internet, and not through the VPN."]
     steps = allow(net, stop, denial) if stop and denial else []
     evidence = evidence_of(about, "cut_off")
     if stop:
@@ -92,7 +96,7 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
         about,
         severity,
         title=f"The declared path from {about.rule_in_words} is broken",
-        detail="\n".join([" ".join([*about.where_it_stops(trip), cause]), *about.pair_lines("Cut off")]),
+        detail="\n".join([" ".join([*why, cause]), *about.pair_lines("Cut off")]),
         cure=[*steps, KEEP_IT] if steps else [about.see_the_hops(*options)],
         evidence=evidence | traffic,
     )

@@ -39,7 +39,7 @@ def tried_cure(about: Description) -> list[Step]:
             why = Step("On vpcmend's model of the network, this closes the path in both directions, and cuts no other.")
             return [why, *put_back_steps(about.state, [removal]), KEEP_IT]
     own_table = Step(
-        "vpcmend found no one route whose removal closes it and nothing else. Give the source a route table of its "
+        "vpcmend found no single route whose removal closes it and nothing else. Give the source a route table of its "
         "own, in which the destination has no route, or a blackhole on a transit gateway."
     )
     return [about.see_the_hops(), own_table]

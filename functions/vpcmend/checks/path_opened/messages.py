@@ -7,15 +7,18 @@ from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
+from vpcmend.model.intent import Forbidden
 from vpcmend.model.subject import prefix_of
 from vpcmend.model.text import listed_briefly, plain, when
 from vpcmend.model.verdict import Report
 from vpcmend.network.comparison.ports import trip_between
+from vpcmend.network.hops import Trace
 
 
 def opened(about: Description, severity: Severity) -> Report:
     centre, others = about.parties()
-    report = _report(about, severity, f"{centre} can now reach {others or 'each other'}", about.story(), "Opened")
+    story = about.story() or ["No change to a route, an association or a propagation explains it.", _way_taken(about)]
+    report = _report(about, severity, f"{centre} can now reach {others or 'each other'}", story, "Opened")
     # Most such changes are meant, so the commands that would cut the paths again don't come first.
     meant = Step("Nothing, if that is meant: this finding lapses by itself.")
     forbid = Step("If it is not, first add a `forbid` rule for it. Otherwise closing it is reported as a lost path.")
@@ -25,21 +28,31 @@ def opened(about: Description, severity: Severity) -> Report:
 def bypassed(about: Description, severity: Severity) -> Report:
     centre, others = about.parties()
     title = f"{centre} can now reach {others or 'each other'} without passing a firewall"
-    return _report(about, severity, title, [*about.story(), _way_taken(about)], "Not inspected")
+    return _report(about, severity, title, [*about.story(), _way_taken(about, with_replies=True)], "Not inspected")
 
 
 def forbidden(about: Description, severity: Severity) -> Report:
     deviation = about.deviation
     story = about.story() or [f"It was first seen at {when(deviation.since)}, and no recent change explains it."]
     title = f"A forbidden path works: {about.rule_in_words}"
-    return _report(about, severity, title, [*story, _way_taken(about)], "Open")
+    needs_inspection = isinstance(about.rule, Forbidden) and bool(about.rule.unless_through)
+    return _report(about, severity, title, [*story, _way_taken(about, with_replies=needs_inspection)], "Open")
 
 
-def _way_taken(about: Description) -> str:
+def _way_taken(about: Description, with_replies: bool = False) -> str:
+    """Names the tables along one path. It may be only the replies that miss a firewall."""
     trip = trip_between(about.state.net, *about.sample)
-    tables = [entry.holder for entry in trip.forward.routing_entries] if trip.forward else []
-    tables = [table for table in tables if prefix_of(table) in ("rtb", "tgw-rtb")]
-    return f"One such path goes by {listed_briefly(tables, 8)}." if tables else ""
+    if not (tables := _tables_along(trip.forward)):
+        return ""
+    way = f"One such path goes by {listed_briefly(tables, 8)}."
+    if with_replies and (tables_back := _tables_along(trip.reverse)):
+        way += f" Its replies go by {listed_briefly(tables_back, 8)}."
+    return way
+
+
+def _tables_along(trace: Trace | None) -> list[str]:
+    holders = [entry.holder for entry in trace.routing_entries] if trace else []
+    return [holder for holder in holders if prefix_of(holder) in ("rtb", "tgw-rtb")]
 
 
 def _report(about: Description, severity: Severity, title: str, sentences: list[str], label: str) -> Report:

@@ -88,9 +88,12 @@ def _ask_again(case: Case[Any], peering: Peering, peer: Side) -> list[Step]:
             steps.append(tool.set(declared, _PEER_OWNER, peer.place.account))
         if creates[0].actor.uses_terraform_provider and peer.place not in (requester.place, peering.accepter.place):
             # The provider can accept only in its own account and Region.
-            steps.append(tool.unset(declared, Argument("", "auto_accept")))
+            steps.append(tool.also_unset(declared, Argument("", "auto_accept")))
         if creates[0].actor.iac:
-            return [*steps, tool.run_again(), Step("Have the new request accepted within 7 days.")]
+            run_again = tool.run_again()
+            if not steps:
+                run_again = replace(run_again, text=f"Ask again. {run_again.text}")
+            return [*steps, run_again, Step("Have the new request accepted within 7 days.")]
 
     request = (
         "create-vpc-peering-connection", "--vpc-id", requester.vpc, "--peer-vpc-id", peer.vpc,

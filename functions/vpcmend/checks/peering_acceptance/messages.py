@@ -67,13 +67,17 @@ def already_joined(case: Case[Any], peering: Peering, twin: Peering, since: date
 def untrusted_report(case: Case[Any], peering: Peering, peer: Side) -> Report:
     is_incoming_request = peer.name == "requester" and peering.state == "pending-acceptance"
     verb = "reject" if is_incoming_request else "delete"
-    condition = "Where it is routed" if peering.state == "active" else "Once it is active and routed"
+    ends = f"{peering.other(peer)} to {peer}"
+    if peering.state == "active":
+        reaches, detail = "reaches", f"It joins {ends}, and is active. Where it is routed"
+    else:
+        state = peering.state.replace("-", " ")
+        reaches, detail = "would reach", f"It would join {ends}, and its state is {state}. Once it is active and routed"
     return Report(
         discriminator="untrusted",
         severity=Severity.HIGH,
-        title=f"{peering.id} reaches account {peer.place.account}, which is not trusted",
-        detail=f"It joins {peering.other(peer)} to {peer}, and is {peering.state}. {condition}, "
-        "that account can reach your network.",
+        title=f"{peering.id} {reaches} account {peer.place.account}, which is not trusted",
+        detail=f"{detail}, that account can reach your network.",
         steps=[
             Step(
                 "Verify who owns that account. If it is meant to be a peer, add it to trusted_accounts, and stop here."

@@ -12,7 +12,7 @@ from vpcmend.model.text import and_more, listed_briefly, quoted
 MAX_NAMED = 10
 MAX_OBSTACLES = 6  # of one host
 MAX_STEPS = 20
-ONLY_THE_PEERS_TRAFFIC = "Skip any rule for traffic that isn't the peer's."
+ONLY_THE_PEERS_TRAFFIC = "Add each rule below only if the peer sends that traffic."
 
 
 def name(host: ExposedHost) -> str:
@@ -50,6 +50,8 @@ def steps_to_unblock(hosts: Hosts) -> list[Step]:
         return []
     obstacles = (obstacle for host in _hosts_to_name(hosts) for obstacle in hosts.obstacles(host))
     steps = list(dict.fromkeys(step for obstacle in obstacles for step in obstacle.steps))
+    if not steps:
+        return [Step("Wait until nothing blocks that traffic, or clear what does.")]
     steps = steps[:MAX_STEPS]
     for index, step in enumerate(steps):
         if "--group-id" in step.command or "--network-acl-id" in step.command:

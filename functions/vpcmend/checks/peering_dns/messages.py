@@ -81,8 +81,8 @@ class OptionOff:
 
     def awaiting_routes(self) -> Report:
         vpcs = listed(routes.unrouted_vpcs(self.case, self.peering))
-        route = Step("Route each VPC's whole range through the peering. The peering-routes check gives the commands.")
-        why = f"require_routes is set, and the peer's whole range doesn't go through it in {vpcs}"
+        route = Step("Route each VPC's whole range through the peering. Its peering-routes finding has the commands.")
+        why = f"require_routes is set, and routes to the peering are missing in {vpcs}"
         return replace(self._held(why, [route, self._next()]), severity=Severity.INFO)
 
     def hosts_not_read(self) -> Report:
@@ -188,7 +188,7 @@ class OptionOff:
             effect = f"As its owner agreed, connections to {names} move to the peering."
             steps = [self._check_allow_lists()]
         else:
-            effect = "The peer could reach none of those hosts by a public address, so no connection changes."
+            effect = "The peer could reach no host there by a public address, so no connection changes."
             steps = []
         if not case.scope.manages(peer.place.account) and not peer.dns_resolution:
             text = f"The other direction {_their_option(peer)}. To have it on, account {peer.place.account} can run:"
@@ -209,6 +209,10 @@ def _with_evidence(report: Report, **more: Any) -> Report:
 
 def _routes_in_words(case: Case[Options], peering: Peering) -> str:
     """Says that both directions are routed, or else has a sentence for each one that isn't."""
+    if not any(routes.tables_of(case, side) for side in peering.sides):
+        return "Neither VPC's routes are known."
+    if all(routes.tables_of(case, side) and not routes.carrying(case, peering, side) for side in peering.sides):
+        return "Neither VPC routes all of the other through the peering yet."
     sentences = []
     for side in peering.sides:
         if not routes.tables_of(case, side):
@@ -240,7 +244,7 @@ def theirs_to_set(case: Case[Options], peering: Peering, side: Side) -> Report:
 
 
 def failed_attempts(peering: Peering, side: Side, failed: list[Change]) -> Report:
-    text = f"Once the peering is active, set that field alone, as account {side.place.account}:"
+    text = f"Once the peering is active, set the DNS option alone, as account {side.place.account}:"
     return Report(
         discriminator=f"attempt on {side.name}",
         severity=Severity.LOW,

@@ -52,7 +52,7 @@ def describe_diversion(net: Topology, peering: Peering, side: Side) -> str:
         for cidr in side.cidrs:
             for span, route in net.routes(peer.place, table).by_prefix.split(span_of(cidr)):
                 if route and (where := _other_network(net, peering, side, table, route, span)):
-                    found.append(f"{route.destination} to {route.target} in {table.id}, {where}")
+                    found.append(f"{route.destination} in {table.id} to {route.target}, {where}")
     return f"{peer.vpc} routes {listed_briefly(found, 3)}" if found else ""
 
 

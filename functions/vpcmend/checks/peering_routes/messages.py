@@ -37,7 +37,7 @@ def partly_routed(
         discriminator=side.name,
         severity=Severity.INFO,
         title=f"{side.vpc} routes only part of its peer through {peering.id}",
-        detail=_detail(peering, side, f"{listed(unrouted)} through it in full"),
+        detail=_detail(peering, side, f"part of {listed(unrouted)} through it"),
         steps=_cures(case, peering, side, tables, unrouted),
         calls=facts.accept_calls(case),
         evidence=_evidence(side, unrouted),
@@ -58,8 +58,8 @@ def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:
 
 def _detail(peering: Peering, side: Side, not_sent: str) -> str:
     return (
-        f"The peering is active, but {side} doesn't send {not_sent}, "
-        f"so that traffic and its replies don't reach {peering.other(side)}."
+        f"The peering is active, but {side} doesn't send {not_sent}. "
+        f"That traffic, replies included, doesn't reach {peering.other(side)}."
     )
 
 
@@ -95,7 +95,11 @@ def _route_commands(peering: Peering, side: Side, tables: list[RouteTable], unro
             goes_to_another_peering = any(target.startswith("pcx-") for target in targets)
             if goes_to_another_peering or any(route.destination == cidr for route in table.routes):
                 continue
-            text = "For the main table" if table.main else f"For {listed(table.associated_ids[:3])}"
+            text = (
+                "Add it to the main table"
+                if table.main
+                else f"Add it to the table of {listed(table.associated_ids[:3])}"
+            )
             if targets:
                 text += f", which now sends that range to {listed(targets)}"
             yield commands.route(f"{text}:", side.place, "create", table.id, cidr, "VpcPeeringConnectionId", peering.id)

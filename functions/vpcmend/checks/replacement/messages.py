@@ -168,7 +168,7 @@ def _steps_to_untaint(case: Case[Options], tool: Terraform, peering_id: str) -> 
     return [
         *tool.on_address("Keep the peering that is there", peering, "untaint"),
         tool.unset(peering, Argument("", "requester")),
-        tool.unset(peering, Argument("", "accepter")),
+        tool.also_unset(peering, Argument("", "accepter")),
         Step(
             "Move the options to a resource of their own, aws_vpc_peering_connection_options, to be applied after the "
             "acceptance. Or leave them out: where vpcmend is deployed, it turns DNS on once the peering is active."

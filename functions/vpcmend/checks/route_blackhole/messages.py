@@ -149,12 +149,24 @@ def _repairs(case: Case[Any], table: RouteTable, route: Route, removal: Change |
         return [[PEER_WITH_AN_UNKNOWN_VPC]]
 
     cures = []
-    is_unattached = not removal and prefix_of(route.target) == "tgw" and case.get(TransitGateway, route.target)
+    is_unattached = not removal and _is_free_to_attach(case, route.target)
     if (facts.is_detach(removal) or is_unattached) and (attach_again := attach_steps(case, table, route.target)):
         cures.append(attach_again)
     if reroute := reroute_steps(case, table, "replace", route.destination, old_gateway=route.target):
         cures.append([*reroute, CHANGE_THE_STACK])
     return cures or [[MAKE_THE_TARGET_AGAIN]]
+
+
+def _is_free_to_attach(case: Case[Any], target: str) -> bool:
+    """Returns whether Describe shows a gateway that the VPC could attach. Only a transit gateway serves several."""
+    kind = prefix_of(target)
+    found = case.find(_DETACHABLE[kind], id=target) if kind in ("igw", "vgw", "tgw") else None
+    if not found:
+        return False
+    gateway = found[0]
+    if isinstance(gateway, InternetGateway | VpnGateway):
+        return not gateway.vpc and gateway.state != "deleted"
+    return True
 
 
 def _shared_cause(case: Case[Any], table: RouteTable, route: Route) -> SharedCause | None:

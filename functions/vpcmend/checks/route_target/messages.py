@@ -35,21 +35,25 @@ def wrong_parameter(case: Case[Any], attempts: list[Attempt], over: bool) -> Rep
             "doesn't recognize, since AWS reports the target under another field."
         )
     elif route_exists and (other_target := facts.live_target(case, route.destination)):
-        detail += f"AWS answered {call.error}, so the table has a route to that range. It goes to {other_target}."
+        detail += (
+            f"AWS answered {call.error}, so the table has a route to that range. It goes to {other_target}, so even "
+            "the right parameter is refused until one of the two routes is given up."
+        )
     elif route_exists:
         detail += (
             f"AWS answered {call.error}, so the table has a route to that range. It may be this very one, which a "
             "tool doesn't recognize, since AWS reports the target under another field."
         )
     else:
+        fault = "The target is not the problem: the parameter is." if right else "No parameter takes that kind of id."
         detail += (
-            f"AWS answered {call.error}, as if it did not exist. The gateway is not the problem: the parameter is. "
+            f"AWS answered {call.error}, as if it did not exist. {fault} "
             f"The call has failed {times(facts.attempt_count(case, attempts))}."
         )
     return Report(
         discriminator=route.destination,
         severity=Severity.LOW if route_exists else Severity.MEDIUM,
-        title=f"The route to {route.destination} in {case.subject.key} uses the wrong parameter",
+        title=f"The route to {route.destination} in {case.subject.key} uses the wrong {'parameter' if right else 'id'}",
         detail=detail,
         steps=_use_the_right_parameter(case, attempts[-1], route_exists),
         calls=[attempt.call for attempt in attempts],
@@ -140,7 +144,10 @@ class Refusal:
         return self._report(reason, [describe, *self._try_again()])
 
     def gateway_pending(self) -> Report:
-        return self._report(f"{self.gateway}, or its attachment to {self.vpc}, is still pending", self._try_again())
+        steps = self._try_again()
+        if self.call.actor.iac:  # A script's command waits by itself.
+            steps.insert(0, Step("Wait until both are available."))
+        return self._report(f"{self.gateway}, or its attachment to {self.vpc}, is still pending", steps)
 
     def not_attached(self) -> Report:
         steps = attach_steps(self.case, self.table, self.gateway) if self.table else []

@@ -6,17 +6,18 @@ from functools import cached_property
 from itertools import islice
 
 from vpcmend.advice import commands
-from vpcmend.advice.differences import clause, put_back_steps
+from vpcmend.advice.differences import put_back_steps
+from vpcmend.advice.story import story
 from vpcmend.model.advice import Step
 from vpcmend.model.change import Change
 from vpcmend.model.finding import finding_id
-from vpcmend.model.intent import Intent, PathRule
+from vpcmend.model.intent import Forbidden, Intent, PathRule
 from vpcmend.model.names import names_of
 from vpcmend.model.resources import Attachment, Resource, RouteTable
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.settings import DROP, Setting
 from vpcmend.model.subject import prefix_of
-from vpcmend.model.text import command, counted, listed_briefly, plain, when
+from vpcmend.model.text import command, counted, listed_briefly, plain
 from vpcmend.network.comparison import extent
 from vpcmend.network.comparison.causes import ids_in
 from vpcmend.network.comparison.compare import Comparison
@@ -28,7 +29,15 @@ from vpcmend.network.comparison.standing import Standing
 from vpcmend.network.path import Trip
 from vpcmend.network.topology import INTERNET, Location
 
-MAX_TOLD = 8  # differences, and pairs of networks, in a finding's text
+MAX_TOLD = 8  # pairs of networks in a finding's text
+
+
+def in_words(rule: PathRule) -> str:
+    """Returns a rule as a sentence says it: "the internet to prod"."""
+    source, destination = (INTERNET if end == "internet" else end for end in (rule.from_, rule.to))
+    if isinstance(rule, Forbidden) and rule.unless_through:
+        return plain(f"{source} to {destination} (bypassing {rule.unless_through})")
+    return plain(str(replace(rule, from_=source, to=destination)))
 
 
 class Description:
@@ -118,30 +127,11 @@ class Description:
 
     @property
     def rule_in_words(self) -> str:
-        """Its rule as a sentence says it: "the internet to prod"."""
-        if not (rule := self.rule):
-            return plain(self.deviation.rule)
-        source, destination = (INTERNET if end == "internet" else end for end in (rule.from_, rule.to))
-        return plain(str(replace(rule, from_=source, to=destination)))
+        return in_words(self.rule) if self.rule else plain(self.deviation.rule)
 
     def story(self, only_removals: bool = False) -> list[str]:
-        """Returns a sentence for each difference: what was done, and by whom."""
-        removed = {difference.entry.holder for difference in self.differences if difference.is_removal}
-        sentences, last_opening = [], ""
-        for difference in self.differences:
-            if only_removals and not difference.is_removal:
-                continue
-            what = clause(difference.entry, difference.was, difference.now)
-            if difference.call:
-                opening = f"At {when(difference.call.time)}, {difference.call.actor}"
-                sentences.append(f"They also {what}." if opening == last_opening else f"{opening} {what}.")
-                last_opening = opening
-            elif difference.is_removal or not removed & ids_in(difference):  # Its entries went with it.
-                sentences.append(f"Something {what}. No record shows who.")
-                last_opening = ""
-        if len(sentences) > MAX_TOLD:
-            return [*sentences[: MAX_TOLD - 1], f"And {counted(len(sentences) - MAX_TOLD + 1, 'more change')}."]
-        return sentences
+        """Returns the sentences that say what was done, and by whom."""
+        return story([difference for difference in self.differences if difference.is_removal or not only_removals])
 
     def pair_lines(self, label: str) -> list[str]:
         """Returns a line for each of the first few pairs of networks, and one with the count of all."""

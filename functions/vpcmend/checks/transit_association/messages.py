@@ -168,7 +168,8 @@ def _move_attachment(case: Case[Any], failure: Change) -> Sequence[Step]:
 
     association = Declared(type="aws_ec2_transit_gateway_route_table_association", what=case.subject.key)
     edit = tool.set(association, Argument("", "replace_existing_association"), True)
-    return either([INTERRUPTION_WARNING, edit, tool.run_again()], by_hand)
+    same_warning = Step("Move it by hand, with the same interruption.")
+    return either([INTERRUPTION_WARNING, edit, tool.run_again()], [same_warning, *by_hand[1:]])
 
 
 def _look_up_table(case: Case[Any]) -> Step:

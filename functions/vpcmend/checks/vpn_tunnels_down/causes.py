@@ -91,7 +91,7 @@ def _signs_of_the_router(case: Case[Any], vpn: Vpn) -> list[str]:
     if working := [other.id for other in others if any(other.up.values())]:
         return [f"The router itself is reachable, since it has a tunnel up on {listed_briefly(working)}."]
     if down := [other.id for other in others if other.up]:
-        return [f"It has no tunnel up on {listed_briefly(down)} either, so the router or its link may be down."]
+        return [f"The router has no tunnel up on {listed_briefly(down)} either, so it or its link may be down."]
     return []
 
 

@@ -25,14 +25,19 @@ WHAT_A_CALL_DID = {
 def both_down(case: Case[Any], vpn: Vpn) -> Report:
     title = f"Both tunnels of {vpn.id} are down"
     risk = f"It carries no traffic between {_ends(case, vpn)}."
+    since = case.tunnels_up.since
+    risk += f" It was working, and was first seen down at {when(since)}."
     if unused := [address for address in vpn.up if not case.journal.tunnel_was_up(address)]:
         risk += f" The tunnel at {unused[0]} has never been seen up, so nothing could take over."
-    return _loss_report(case, vpn, Severity.HIGH, title, risk, case.tunnels_up.since)
+    return _loss_report(case, vpn, Severity.HIGH, title, risk, since)
 
 
 def one_down(case: Case[Any], vpn: Vpn, tunnel: facts.LostTunnel) -> Report:
     title = f"The tunnel {tunnel.address} of {vpn.id} is down"
-    risk = f"AWS's next maintenance of the other tunnel will stop the traffic between {_ends(case, vpn)}."
+    risk = (
+        f"It was working, and was first seen down at {when(tunnel.down_since)}. "
+        f"AWS's next maintenance of the other tunnel will stop the traffic between {_ends(case, vpn)}."
+    )
     return _loss_report(case, vpn, Severity.LOW, title, risk, tunnel.down_since)
 
 
@@ -78,7 +83,7 @@ def _ends(case: Case[Any], vpn: Vpn) -> str:
 def _loss_report(case: Case[Any], vpn: Vpn, severity: Severity, title: str, risk: str, since: datetime) -> Report:
     down = [tunnel.address for tunnel in facts.lost_tunnels(case, vpn)]
     diagnosis = causes.diagnose(case, vpn, down)
-    sentences = [risk, f"It was working, and was first seen down at {when(since)}."]
+    sentences = [risk]
     suspects = facts.modifications_before(case, down, since)
     if suspects:
         latest = suspects[-1]
