@@ -1,5 +1,7 @@
 """The entry point, which turns any error into one clear line."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -8,6 +10,8 @@ import typer
 
 from vpcmend.model.text import plain
 from vpcmend_cli.commands.group import LazyGroup
+
+ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     cls=LazyGroup,
@@ -34,6 +38,9 @@ def _options(
 
 
 def main() -> None:
+    # A command builds many objects that last until it ends. Searching those for garbage takes a fifth of its time.
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         sys.exit(app(args=sys.argv[1:] or ["--help"], standalone_mode=False))
     except Exception as error:

@@ -4,17 +4,21 @@ from collections import Counter
 from dataclasses import MISSING, fields, replace
 from datetime import timedelta
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from tests.helpers import OTHER, fixes, later
 from vpcmend.checks.peering_dns.facts import MODIFY
 from vpcmend.engine.notify.pace import BURST, take_turn
+from vpcmend.engine.policy import JobKind
 from vpcmend.engine.reconcile.live_places import recent_state
 from vpcmend.engine.reconcile.remediate.guards import Delay, admit
-from vpcmend.engine.store.items import Pauses, PlaceState, SubjectStatus
+from vpcmend.engine.store.items import Job, Pauses, PlaceState, SubjectStatus
 from vpcmend.engine.store.keys import PAUSES, place_key, status_key
 from vpcmend.engine.store.repository import Store
+from vpcmend.engine.sweep.survey import Survey
+from vpcmend.model.resources import SharedRouteTable, Vpc
 from vpcmend.model.subject import Identity
 from vpcmend_sandbox.aws import ACCOUNT, REGION
 
@@ -29,6 +33,41 @@ def test_an_idle_sweep_makes_one_lookup(box):
     box.skip(hours=1)
 
     assert calls_of_the_queue(box)["LookupEvents"] == 1
+    assert calls_of_the_queue(box)["DescribeRouteTables"] == 1
+
+
+def test_a_sweep_asks_for_other_accounts_tables_only_in_the_vpcs_that_are_shared(rig):
+    worker, asked = rig.deploy().runtime, []
+    theirs = SharedRouteTable(id="rtb-2", vpc="vpc-2")
+
+    def describe(place, kind, by="", values=()):
+        if kind is SharedRouteTable:
+            asked.append((by, list(values)))
+            return [theirs]
+        return [Vpc(id="vpc-1", owner=ACCOUNT), Vpc(id="vpc-2", owner=OTHER)] if kind is Vpc else []
+
+    now = rig.clock.now()
+    job = Job(id="sweep", place=worker.home, kind=JobKind.SWEEP, started=now, since=now, deadline=now)
+    survey = Survey(replace(worker, ec2=SimpleNamespace(describe=describe)), worker.scope(), job)
+    survey.take_inventory()
+
+    assert asked == [("vpc", ["vpc-2"])]
+    assert list(survey.network[SharedRouteTable]) == [theirs]
+
+
+@pytest.mark.parametrize(("value", "to_find_keys"), [("network", 0), ("networking", 1)])
+def test_a_batch_of_tagged_vpns_shares_the_look_for_their_keys_and_a_short_tag_needs_none(rig, value, to_find_keys):
+    person = rig.person()
+    vpns = [person.vpn(person.customer_gateway(f"192.0.2.{number}"), person.vpn_gateway()) for number in (1, 2, 3)]
+    rig.deploy().pass_minutes(10)
+    for vpn in vpns:
+        person.tag(vpn, {"Team": value})
+    rig.cloud.calls.clear()
+    rig.deliver(bulk=False)
+
+    actions = [call.action for call in rig.cloud.calls]
+    before_the_journal = actions[: actions.index("BatchWriteItem")]
+    assert before_the_journal.count("DescribeVpnConnections") == to_find_keys
 
 
 def test_the_calls_for_a_peering_that_is_made_and_fixed_on_both_sides(box):

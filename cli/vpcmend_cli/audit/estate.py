@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from ipaddress import ip_network
 from typing import TypeVar
 
@@ -136,7 +136,12 @@ def _visible(resources: Iterable[Managed], seen_from: Managed) -> list[Managed]:
 
 def known_cidr(value: str | None) -> str:
     """Returns the range in canonical form. It is empty if unknown, or if malformed, which the tool itself refuses."""
+    return _canonical_range(known_text(value))
+
+
+@lru_cache(maxsize=4096)
+def _canonical_range(text: str) -> str:
     try:
-        return str(ip_network(known_text(value), strict=False))
+        return str(ip_network(text, strict=False))
     except ValueError:
         return ""

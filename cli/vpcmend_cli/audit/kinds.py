@@ -1,6 +1,6 @@
 """The kinds of resource that the audit knows, in no tool's words."""
 
-from enum import Enum, StrEnum, auto
+from enum import StrEnum, auto
 
 
 class ResourceKind(StrEnum):
@@ -52,7 +52,7 @@ class ResourceKind(StrEnum):
     TAG = "tag"
 
 
-class Field(Enum):
+class Field(StrEnum):
     """The arguments that the checks compare. A flag is "true" or "false"."""
 
     # A setting has these three. For a route they are its table, its destination and its target.

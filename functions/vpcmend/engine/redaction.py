@@ -10,10 +10,10 @@ from typing import Any
 
 from vpcmend.engine.context import Context, log
 from vpcmend.engine.store.keys import STATUS, changes_partition
-from vpcmend.model.change import Change
+from vpcmend.model.change import Change, TagRemoval
 from vpcmend.model.errors import NotKnownError
 from vpcmend.model.journal import Journal, Sighting
-from vpcmend.model.redaction import KnownKeys
+from vpcmend.model.redaction import KEY, KnownKeys
 from vpcmend.model.resources import Vpn
 from vpcmend.model.settings import Setting, parse_key
 from vpcmend.model.subject import Subject
@@ -39,9 +39,10 @@ def without_keys(ctx: Context, changes: Sequence[Change]) -> list[Change]:
     """The calls, with the keys of each VPN that they tag masked. One call can put a tag on other resources too."""
     tagging = [change for change in changes if change.tags_a_vpn]
     keys = KnownKeys()
-    for place in sorted({change.place for change in tagging}):
+    suspect = [change for change in tagging if _could_hold_a_key(change)]
+    for place in sorted({change.place for change in suspect}):
         try:
-            vpns = ctx.describe(place, Vpn, "id", {change.resource for change in tagging if change.place == place})
+            vpns = ctx.describe(place, Vpn, "id", {change.resource for change in suspect if change.place == place})
         except NotKnownError as error:  # `erase_keys` masks them once the VPN can be read.
             log.info("%s: the keys of a tagged VPN are not known: %s", place, error)
             continue
@@ -49,6 +50,13 @@ def without_keys(ctx: Context, changes: Sequence[Change]) -> list[Change]:
             keys |= vpn.keys
     events = {change.event_id for change in tagging}
     return [change.without(keys) if change.event_id in events else change for change in changes]
+
+
+def _could_hold_a_key(change: Change) -> bool:
+    texts = [*change.tags.keys(), *change.tags.values()]
+    if isinstance(change.detail, TagRemoval):
+        texts += change.detail.only_if.values()
+    return any(text and KEY.search(text) for text in texts)
 
 
 def erase_keys(ctx: Context, subject: Subject, vpn: Vpn, journal: Journal) -> bool:

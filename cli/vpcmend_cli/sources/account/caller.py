@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass, replace
 
-import boto3
 from botocore.exceptions import ClientError, NoRegionError
 
 from vpcmend.aws.clients import Clients, error_code
@@ -31,6 +30,8 @@ class Caller:
 
 def read_only(profile: str | None, region: str | None, role: str = "", fallback: str = "") -> Caller:
     """Sign in. The caller assumes `role` in any other account, and uses the Region `fallback` if none is set."""
+    import boto3  # slow to import, and a command that reads only files doesn't need it
+
     # The AWS CLI reads AWS_REGION, and boto3 doesn't.
     session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION"))
     if not (region := session.region_name or fallback):

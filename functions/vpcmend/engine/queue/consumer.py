@@ -28,7 +28,7 @@ from vpcmend.trail import open_envelope
 class Work:
     """What one message asks for."""
 
-    entries: list[tuple[Subject, Change]] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)  # to journal. A tag in one may still hold a pre-shared key.
     subjects: set[Subject] = field(default_factory=set)
     if_due: set[Subject] = field(default_factory=set)
     echoes: set[Subject] = field(default_factory=set)  # those of a call that vpcmend itself made
@@ -62,9 +62,8 @@ def handle(ctx: Deployed, bodies: Mapping[str, str]) -> dict[str, Exception]:
         except Exception as error:  # noqa: BLE001
             failed[message] = error
         else:
-            if work.entries:
-                _, change = work.entries[0]
-                ctx.measure(Metric.EVENT_TO_VERDICT, max(0.0, (ctx.now() - change.time).total_seconds()))
+            if work.changes:
+                ctx.measure(Metric.EVENT_TO_VERDICT, max(0.0, (ctx.now() - work.changes[0].time).total_seconds()))
     _record_failures(ctx, failed)
     return failed
 
@@ -72,10 +71,10 @@ def handle(ctx: Deployed, bodies: Mapping[str, str]) -> dict[str, Exception]:
 def _journal(ctx: Deployed, works: Mapping[str, Work]) -> dict[str, Exception]:
     """Append the whole batch's entries in one write. If that fails, find out whose are at fault."""
     try:
-        entries = [entry for work in works.values() for entry in work.entries]
+        entries = journal_entries(ctx, [change for work in works.values() for change in work.changes])
         ctx.store.append(entries, also=marks_for(ctx, (change for _, change in entries)))
     except Exception as error:  # noqa: BLE001
-        writers = {message: work for message, work in works.items() if work.entries}
+        writers = {message: work for message, work in works.items() if work.changes}
         if len(writers) == 1:
             return dict.fromkeys(writers, error)
         log.warning("journaling each message alone, since the batch's write failed: %s", reason(error))
@@ -89,7 +88,7 @@ def _journal(ctx: Deployed, works: Mapping[str, Work]) -> dict[str, Exception]:
 def _reconcile(ctx: Deployed, scope: Scope, works: list[Work]) -> Outcome:
     arrived: dict[Place, list[Change]] = {}
     for work in works:
-        for _, change in work.entries:
+        for change in work.changes:
             arrived.setdefault(change.place, []).append(change)
     places = {place: note_events(ctx, place, changes) for place, changes in arrived.items()}
     hops = max((work.hops for work in works), default=0)
@@ -121,13 +120,14 @@ def _read(ctx: Deployed, scope: Scope, body: str) -> Work:
         log.info("passed over an event from %s, which is outside the scope", place)
         return Work()
     changes, named = changes_in(ctx, record)
-    entries = journal_entries(ctx, changes)
-    work = Work(entries, subjects=set(named))
-    for subject, change in entries:
+    work = Work(subjects=set(named))
+    for change in changes:
         if change.ok and ctx.identity.made(change):
-            work.echoes.add(subject)
+            work.echoes.update(ctx.watch.subjects(change))
         else:
-            work.subjects.add(subject)
+            work.subjects.update(ctx.watch.subjects(change))
+    if work.subjects or work.echoes:
+        work.changes = changes
     return work
 
 

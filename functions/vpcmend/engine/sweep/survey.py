@@ -1,6 +1,6 @@
 """One job in one account and Region: read its history, take its inventory, then reconcile its subjects."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import StrEnum
@@ -17,7 +17,7 @@ from vpcmend.engine.store.networks import save_past_values
 from vpcmend.engine.sweep import history
 from vpcmend.model.errors import NotAllowedError, NotKnownError, RefusalCause
 from vpcmend.model.journal import Access
-from vpcmend.model.resources import Query, Resource
+from vpcmend.model.resources import Query, Resource, RouteTable, SharedRouteTable, Vpc
 from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Subject
 from vpcmend.network.comparison.state import Listings
@@ -114,7 +114,7 @@ class Survey:
 
     def _list(self, kind: type[Resource]) -> None:
         try:
-            self.inventories[kind.__name__] = Inventory(self.ctx.ec2.describe(self.job.place, kind))
+            self.inventories[kind.__name__] = Inventory(self._describe(kind))
         except NotAllowedError as error:
             self._note_refusal(error, kind.READ[0])
         except NotKnownError as error:  # a snapshot lacks this type, and the command says so
@@ -125,6 +125,15 @@ class Survey:
             self.errors[Activity.INVENTORY] = error
             self.skipped.add(kind.__name__)
             self._note_problem(kind.READ[0], reason(error))
+
+    def _describe(self, kind: type[Resource]) -> Sequence[Resource]:
+        place = self.job.place
+        if kind is SharedRouteTable and {RouteTable.__name__, Vpc.__name__} <= self.inventories.keys():
+            # Few VPCs are shared, and with no filter EC2 would list all the account's own tables a second time.
+            vpcs = self.inventories[Vpc.__name__].all
+            shared = [vpc.id for vpc in vpcs if isinstance(vpc, Vpc) and vpc.owner != place.account]
+            return self.ctx.ec2.describe(place, kind, "vpc", shared)
+        return self.ctx.ec2.describe(place, kind)
 
     def _note_refusal(self, error: NotAllowedError, action: str) -> None:
         log.warning("%s: %s", self.job.place, error)

@@ -73,7 +73,7 @@ def read(source: Input, data: bytes, assemblies: Assemblies, notes: list[str]) -
         shallow(tree)
         if is_in_json:
             tree = from_json(data.decode())
-    return template_from(source, assemblies.about(source), tree, {})
+    return template_from(source, assemblies.about(source), tree, {}, has_loops=b"ForEach" in data)
 
 
 def _whole(output: ChangeSetOutput, notes: list[str]) -> ChangeSetOutput:

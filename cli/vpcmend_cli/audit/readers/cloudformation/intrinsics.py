@@ -1,11 +1,12 @@
-"""The values of a template's properties. cfn-lint works out its conditions and its string functions.
+"""The values of a template's properties. cfn-lint works out its string functions.
 
 A parameter has a value only if a change set gives it one. Its default proves nothing, since a deploy can override it.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from ipaddress import ip_network
 from itertools import count, islice
 from typing import Any, NamedTuple
@@ -16,8 +17,10 @@ from cfnlint.template import Template as Linted
 from vpcmend.model.codec import fingerprint
 from vpcmend.model.subject import Place
 from vpcmend_cli.audit.kinds import ResourceKind
-from vpcmend_cli.audit.model import Coexistence, UnknownValue, place
-from vpcmend_cli.audit.readers.cloudformation.formats import Declaration, TemplateBody
+from vpcmend_cli.audit.model import UnknownValue, place
+from vpcmend_cli.audit.readers.cloudformation.conditions import conditions_of
+from vpcmend_cli.audit.readers.cloudformation.dependencies import Dependencies
+from vpcmend_cli.audit.readers.cloudformation.formats import TemplateBody
 from vpcmend_cli.audit.readers.cloudformation.types import OWN_IDS, TYPES, UNKNOWN_TYPE
 from vpcmend_cli.sources.files import walk
 
@@ -27,7 +30,6 @@ NOT_LITERAL = ("{{resolve:", "{{changeSet:", "****")
 # Nothing that holds one of these has a known value. cfn-lint would guess a branch, the zones, or a lookup's default.
 UNDECIDED = frozenset(("Fn::If", "Fn::GetAZs", "Fn::GetAtt", "Fn::ImportValue", "Fn::GetStackOutput", "DefaultValue"))
 MAX_BLOCKS = 256  # that Fn::Cidr makes
-PLACEHOLDER = re.compile(r"\$\{([^!}.]+)")
 ROLE_ACCOUNT = re.compile(r":iam::([0-9]{12}):")
 MAX_LINKS = 10  # of a chain of outputs that pass a value on, so that a circle of them ends
 
@@ -54,9 +56,10 @@ class Stack:
         pseudo = {"AWS::Region": place.region, "AWS::AccountId": place.account, "AWS::StackName": name}
         self._given = {key: text for key, text in {**pseudo, **parameters}.items() if text and is_literal(text)}
         self._serials = count(1)
-        self.can_hold = cache(self._can_hold)  # Each answer takes a SAT solver.
-        self._needs = cache(self._direct_needs)
-        self._declared = body.resources.keys() | (body.parameters or {}).keys()
+        self.conditions = conditions_of(
+            _with_values(body.conditions or {}, self._given), body.parameters, body.mappings
+        )
+        self.dependencies = Dependencies(body)
         self.ids: dict[str, str] = {}  # by logical id, of those that a change set shows and leaves in place
         self.find_output: Callable[[OutputReference], tuple[Stack, Any] | None] = lambda reference: None
 
@@ -68,6 +71,8 @@ class Stack:
 
     def value(self, expression: Any, condition: str = "") -> str:
         """Returns an expression's value in a resource with that condition, or an empty string if it is not set."""
+        if isinstance(expression, str) and is_literal(expression):
+            return expression
         stack, expression = self.settled(expression, condition)
         if expression is None or expression == NO_VALUE:
             return ""
@@ -130,7 +135,7 @@ class Stack:
         match expression:
             case {"Fn::If": [str(test), if_true, if_false]}:
                 for outcome, branch in ((True, if_true), (False, if_false)):
-                    if self.can_hold((condition, True), (test, outcome)):
+                    if self.conditions.can_hold((condition, True), (test, outcome)):
                         yield from self.branches(branch, condition)
             case _:
                 yield expression
@@ -147,56 +152,6 @@ class Stack:
             case {"Fn::GetAtt": [str(name), str(attribute)]} if name in self.body.resources:
                 return name if attribute in ("Id", OWN_IDS.get(self.kind(name))) else ""
         return ""
-
-    def _can_hold(self, *outcomes: tuple[str, bool]) -> bool:
-        """Whether these conditions can come out so, all at once. An empty name is no condition."""
-        wanted: dict[str, set[bool]] = {}
-        for name, outcome in outcomes:
-            if name:
-                wanted.setdefault(name, set()).add(outcome)
-        if any(len(values) > 1 for values in wanted.values()):
-            return False
-        return not wanted or any(True for _ in self._resolve_with_linter.conditions.build_scenarios(wanted))
-
-    def coexistence(self, first: str, second: str) -> Coexistence:
-        """Whether resources with these two conditions are deployed at once."""
-        if not self.can_hold((first, True), (second, True)):
-            return Coexistence.NEVER
-        if not first or not second:
-            return Coexistence.SURELY
-        if self.can_hold((first, True), (second, False)) and self.can_hold((first, False), (second, True)):
-            return Coexistence.MAYBE
-        return Coexistence.SURELY
-
-    def waits_for(self, logical_id: str) -> frozenset[str] | None:
-        """Returns every resource that this one depends on, directly or through others.
-
-        It is None if one of them is not declared, as when a loop over an unknown list makes it.
-        """
-        found: set[str] = set()
-        pending = [logical_id]
-        while pending:
-            needed = self._needs(pending.pop())
-            if not needed <= self.body.resources.keys():
-                return None
-            pending += needed - found
-            found |= needed
-        return frozenset(found)
-
-    def _direct_needs(self, logical_id: str) -> set[str]:
-        names = _mentions(self.body.resources[logical_id])
-        return {name for name in names if name in self.body.resources or self._is_undeclared(name)}
-
-    def undeclared(self) -> dict[str, str]:
-        """Returns each name that a network resource refers to and the template lacks, with one resource that does."""
-        found: dict[str, str] = {}
-        for logical_id, declaration in self.body.resources.items():
-            if declaration.type in TYPES:
-                found |= dict.fromkeys(filter(self._is_undeclared, _mentions(declaration)), logical_id)
-        return found
-
-    def _is_undeclared(self, name: str) -> bool:
-        return name not in self._declared and not name.startswith("AWS::")
 
     def _text(self, expression: Any) -> str | None:
         """Returns the expression's value as text, or None if it depends on anything unknown."""
@@ -233,16 +188,16 @@ class Stack:
         return node
 
     @cached_property
-    def _resolve_with_linter(self) -> Any:
-        conditions = _with_values(self.body.conditions or {}, self._given)
-        sections = {"Parameters": self.body.parameters, "Mappings": self.body.mappings, "Conditions": conditions}
-        return Linted(None, {name: section for name, section in sections.items() if section})
-
-    @cached_property
     def _validator(self) -> Any:
-        linted = Linted(None, {"Mappings": self.body.mappings or {}})
+        linted = _with_mappings(json.dumps(self.body.mappings or {}))
         context = linted.context.evolve(ref_values=self._given, resolve_pseudo_parameters=False)
         return CfnTemplateValidator({}, cfn=linted, context=context)
+
+
+@lru_cache(maxsize=64)
+def _with_mappings(mappings: str) -> Linted:
+    """Returns a template that has only these mappings. One is slow to make, and most templates have none."""
+    return Linted(None, {"Mappings": json.loads(mappings)})
 
 
 def is_literal(text: str) -> bool:
@@ -276,20 +231,3 @@ def _with_values(node: Any, given: Mapping[str, str]) -> Any:
         case list():
             return [_with_values(item, given) for item in node]
     return node
-
-
-def _mentions(declaration: Declaration) -> Iterator[str]:
-    """Yields each name that a resource depends on or refers to."""
-    if isinstance(declaration.depends_on, str) and declaration.depends_on:
-        yield declaration.depends_on
-    else:
-        yield from declaration.depends_on or ()
-    # DependsOn can't name a resource that may not exist, so templates wait for one by a Ref under Metadata.
-    for node in walk([declaration.properties, declaration.metadata]):
-        match node:
-            case {"Ref": str(name)} | {"Fn::GetAtt": str(name) | [str(name), *_]}:
-                yield name.partition(".")[0]
-            case {"Fn::Sub": [str(text), dict(variables)]}:
-                yield from (name for name in PLACEHOLDER.findall(text) if name not in variables)
-            case {"Fn::Sub": str(text) | [str(text), *_]}:
-                yield from PLACEHOLDER.findall(text)

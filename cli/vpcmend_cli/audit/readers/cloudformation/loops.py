@@ -37,7 +37,8 @@ class Made(NamedTuple):
 
 
 class Loops:
-    def __init__(self, mappings: Any, parameters: Mapping[str, str]) -> None:
+    def __init__(self, mappings: Any, parameters: Mapping[str, str], has_any: bool) -> None:
+        self._has_any = has_any  # Few templates have a loop, and the others needn't be searched.
         self._mappings = mappings
         self._parameters = parameters
         self._size = 0
@@ -64,6 +65,8 @@ class Loops:
         """Returns the tree with its loops run, and with the items of the loops around it filled in."""
         if items:
             self._spend(VALUE_SIZE)
+        elif not self._has_any:
+            return node
         match node:
             case {"Ref": str(name)} if name in items:
                 item = items[name]

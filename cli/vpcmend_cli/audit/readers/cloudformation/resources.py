@@ -45,7 +45,7 @@ def resource(file: File, stack: Stack, logical_id: str, change: ResourceChange |
         "new": new,
         "parents": (parent,) if parent else (),
         "tags": dict(_tags(declaration)) if resource_type.kind is not ResourceKind.OTHER else {},
-        "condition": condition if not change and stack.can_hold((condition, False)) else "",
+        "condition": condition if not change and stack.conditions.can_hold((condition, False)) else "",
         "written_condition": condition,
         "imported": change is not None and change.action == "Import",
         "creates_first": True,
@@ -56,7 +56,7 @@ def resource(file: File, stack: Stack, logical_id: str, change: ResourceChange |
             targets = tuple(targets_of(stack, declaration, known_text(new.get(Field.ENTRY)))) if new else ()
             written = {p.api: None for p in PARAMETERS if p.api in (properties or {})}
             return model.DeclaredRoute(
-                **common, targets=targets, written=written, waits_for=stack.waits_for(logical_id)
+                **common, targets=targets, written=written, waits_for=stack.dependencies.waits_for(logical_id)
             )
         case ResourceKind.VPN:
             options = dict(_options(stack, declaration))

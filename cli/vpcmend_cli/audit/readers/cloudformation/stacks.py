@@ -92,7 +92,7 @@ def _note_pairing(change_set: ChangeSet, template: Template | None, coverage: Co
 
 
 def _undeclared_references(file: File, stack: Stack) -> Iterator[str]:
-    for name, user in stack.undeclared().items():
+    for name, user in stack.dependencies.undeclared().items():
         yield plain(
             f"{file.name}: {user} refers to {quoted(name)}, which is not declared there, so that reference was not "
             "judged: correct the name, or give the processed template if a loop or a macro makes it"
@@ -103,7 +103,7 @@ def _stack_file(deployment: _Deployment) -> StackFile:
     file, stack, changes, _ = deployment
     resources = []
     for name, declaration in stack.body.resources.items():
-        if name in changes or stack.can_hold((declaration.condition, True)):
+        if name in changes or stack.conditions.can_hold((declaration.condition, True)):
             resources.append(resource(file, stack, name, changes.get(name)))
     return StackFile(file, tuple(resources))
 
@@ -166,7 +166,7 @@ def _file(source: Input, stack: Stack, template: Template | None, *, is_change_s
         plan=is_change_set,
         stack_name=stack.name,
         locate=template.locate if template else lambda logical_id: None,
-        coexistence=stack.coexistence,
+        coexistence=stack.conditions.coexistence,
         dropped=template.dropped if template else (),
     )
 

@@ -24,7 +24,8 @@ class Section(dict[str, Any]):
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries = tuple(entries)
-        super().__init__((entry.key, entry.value) for entry in self.entries)
+        for key, _, value in self.entries:
+            self[key] = value
 
 
 def from_json(text: str) -> Any:

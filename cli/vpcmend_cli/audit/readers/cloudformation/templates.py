@@ -31,7 +31,7 @@ class Template:
         """Returns the template as its loops come out for a change set's parameters."""
         if not self.open_tree:
             return self
-        return template_from(self.source, self.synthesized, self.open_tree, parameters)
+        return template_from(self.source, self.synthesized, self.open_tree, parameters, has_loops=True)
 
     def locate(self, logical_id: str) -> SourceLocation | None:
         if logical_id not in self.lines:
@@ -41,8 +41,10 @@ class Template:
         return SourceLocation(self.source.name, self.lines[logical_id], construct)
 
 
-def template_from(source: Input, synthesized: Synthesized, tree: Section, parameters: Mapping[str, str]) -> Template:
-    loops = Loops(tree.get("Mappings"), parameters)
+def template_from(
+    source: Input, synthesized: Synthesized, tree: Section, parameters: Mapping[str, str], *, has_loops: bool
+) -> Template:
+    loops = Loops(tree.get("Mappings"), parameters, has_loops)
     with decoding():
         made = list(_resources(tree, loops))
         sections = {name: loops.expand(tree.get(name), {}) for name in ("Conditions", "Outputs")}

@@ -73,7 +73,7 @@ class Attributes:
         return self.unknown.get(name) if isinstance(self.unknown, dict) else None
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, slots=True)
 class Instance:
     module: str  # module.a["x"].module.b
     type: str

@@ -62,7 +62,7 @@ def _own(instance: Instance) -> Place:
         return NOWHERE
     # An accepter's ARN is that of the other account's resource.
     found = NOWHERE if instance.type.endswith("_accepter") else place_in_arn(instance.before.text("arn"))
-    return place(found.account, found.region or instance.current.text("region"))
+    return found if found.region else place(found.account, instance.current.text("region"))
 
 
 def _only(values: set[str]) -> str:

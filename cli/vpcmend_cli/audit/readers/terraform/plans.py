@@ -1,6 +1,7 @@
 """The instances in a plan, each with its value before and after the apply."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from vpcmend_cli.audit.model import PlanAction
 from vpcmend_cli.audit.readers.terraform.budget import MemoryBudget
@@ -30,7 +31,7 @@ def planned_instances(plan: PlanJson, budget: MemoryBudget) -> list[Instance]:
         instances[instance.address, instance.deposed] = instance
     for drift in budget.spend_on(_changed_instances(plan.resource_drift)):
         # What was deleted by hand and then from the configuration is in the stored state, and nowhere else.
-        gone = Instance(**{**vars(drift), "before": Attributes(), "after": Attributes(), "action": PlanAction.FORGET})
+        gone = replace(drift, before=Attributes(), after=Attributes(), action=PlanAction.FORGET)
         instances.setdefault((drift.address, drift.deposed), gone).stored = drift.before
     return list(instances.values())
 

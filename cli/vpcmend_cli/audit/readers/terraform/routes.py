@@ -12,6 +12,7 @@ from vpcmend_cli.audit.readers.terraform.instances import AttributeRef, Attribut
 from vpcmend_cli.audit.readers.terraform.references import References
 from vpcmend_cli.audit.readers.terraform.types import DESTINATIONS, type_of
 
+BY_ARGUMENT = {parameter.terraform: parameter for parameter in PARAMETERS}
 # A resource's attributes can hold other ids than its own: a NAT gateway has that of its network interface.
 OTHER_ID_PREFIXES = {
     ResourceKind.NAT_GATEWAY: ("eni",),
@@ -50,16 +51,17 @@ def destination(route: Attributes) -> str:
 def standalone_targets(route: Instance, references: References) -> tuple[RouteTarget, ...]:
     """Returns the targets to judge of an `aws_route`."""
     values = route.after
-    expressions = route.block.expressions if route.block else {}
-    # A plan that changes the route has its values from the code. Otherwise they may only be what AWS reported.
-    is_from_code = route.block is not None or route.action is not PlanAction.KEEP
+    if not route.block:
+        # A plan that changes the route has its values from the code. Otherwise they may only be what AWS reported.
+        return _misplaced_known_targets(values, declared=route.action is not PlanAction.KEEP)
+    expressions = route.block.expressions
     unknown = [parameter for parameter in _unknown_parameters(values) if parameter.terraform in expressions]
     # A route has one target. But several can look unknown, if lookup() or try() reads a map with an unknown value.
     if len(unknown) > 1 and references.has_source(route):
         unknown = [parameter for parameter in unknown if not references.is_null(route, parameter.terraform)]
     if len(unknown) == 1 and not _set_parameters(values):
         return _possible_targets(destination(values), unknown[0], references.trace(route, unknown[0].terraform))
-    return _misplaced_known_targets(values, is_from_code)
+    return _misplaced_known_targets(values, declared=True)
 
 
 def inline_targets(table: Instance, declares_routes: bool, references: References) -> tuple[RouteTarget, ...]:
@@ -67,10 +69,10 @@ def inline_targets(table: Instance, declares_routes: bool, references: Reference
     routes = table.after.blocks("route")
     # With ignore_changes, even a table that declares routes shows the ones that it read back from AWS.
     prior_routes = comparable(table.before.items("route")) if table.action is PlanAction.UPDATE else set()
+    sets_routes = declares_routes and table.action is not PlanAction.KEEP
     targets: list[RouteTarget] = []
     for route in routes:
-        is_new_route = not comparable([route.data]).issubset(prior_routes)
-        is_from_code = declares_routes and table.action is not PlanAction.KEEP and is_new_route
+        is_from_code = sets_routes and not comparable([route.data]).issubset(prior_routes)
         targets += _misplaced_known_targets(route, is_from_code)
 
     source_routes = references.in_source(table, "route")
@@ -78,9 +80,9 @@ def inline_targets(table: Instance, declares_routes: bool, references: Reference
         for source_route in source_routes:
             if isinstance(source_route, dict):
                 targets += _in_source(source_route)
-    else:
+    elif table.block is not None:
         slots = [_Slot(destination(route), parameter) for route in routes for parameter in _unknown_parameters(route)]
-        if slots and table.block is not None:
+        if slots:
             targets += _misplaced_references(slots, references.mentions(table, table.block.expressions.get("route")))
     return tuple(targets)
 
@@ -134,7 +136,8 @@ def _misplaced_known_targets(route: Attributes, declared: bool) -> tuple[RouteTa
 
 
 def _set_parameters(route: Attributes) -> list[Parameter]:
-    return [parameter for parameter in PARAMETERS if route.data.get(parameter.terraform)]
+    data = route.data
+    return [parameter for name, parameter in BY_ARGUMENT.items() if data.get(name)]
 
 
 def _unknown_parameters(route: Attributes) -> list[Parameter]:

@@ -113,13 +113,14 @@ class _Converter:
         before, after = instance.before, instance.after
         values = instance.current
         old = self.fields.read(instance, before, resource_type.fields)
+        resource_id = before.text("id")
         common = {
             "file": self.file,
             "address": instance.address,
             "type": instance.type,
             "kind": resource_type.kind,
-            "id": before.text("id"),
-            "stored_id": "" if instance.imported else (instance.stored or before).text("id"),
+            "id": resource_id,
+            "stored_id": resource_id,
             "action": instance.action,
             "place": self.places[instance],
             "provider": instance.provider,
@@ -139,6 +140,7 @@ class _Converter:
             return common
         knows_tags = instance.action is PlanAction.UPDATE and not after.is_unknown("tags_all")
         return common | {
+            "stored_id": "" if instance.imported else (instance.stored or before).text("id"),
             "old_tags": _tags(before),
             "dropped_tags": frozenset(_tags(before).keys() - _tags(after).keys() if knows_tags else ()),
             "imported": instance.imported,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from ipaddress import ip_address, ip_network
 
 from vpcmend.advice.tool import Argument
@@ -33,7 +33,7 @@ def listed_tunnels(vpn: Instance, declared: tuple[TunnelOption, ...], notes: lis
     The XML is slow to parse, and adds only the IPv6 addresses and, for the map of a swap, its own order.
     """
     [first, second] = declared
-    address = _canonical_address(vpn, "tunnel1_vgw_inside_address", ip_address, "an IP address")
+    address = _canonical_address(vpn, "tunnel1_vgw_inside_address", _address, "an IP address")
     if not first.inside_v6 and not second.inside_v6 and inside(address, first.inside):
         return ()
     xml = vpn.before.data.get("customer_gateway_configuration")
@@ -49,7 +49,7 @@ def tunnels(vpn: Instance, xml: tuple[Tunnel, ...]) -> tuple[Tunnel, ...]:
     found = []
     for n in (1, 2):
         outside, aws, customer = (
-            _canonical_address(vpn, f"tunnel{n}_{name}", ip_address, "an IP address")
+            _canonical_address(vpn, f"tunnel{n}_{name}", _address, "an IP address")
             for name in ("address", "vgw_inside_address", "cgw_inside_address")
         )
         same = [tunnel for tunnel in xml if outside and tunnel.outside == outside]
@@ -61,17 +61,27 @@ def tunnels(vpn: Instance, xml: tuple[Tunnel, ...]) -> tuple[Tunnel, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=4096)  # Parsing is slow, and sites reuse the same few inside ranges and addresses.
+def _range(text: str) -> str:
+    return str(ip_network(text, strict=False))
+
+
+@lru_cache(maxsize=4096)
+def _address(text: str) -> str:
+    return str(ip_address(text))
+
+
 def _cidr(vpn: Instance, name: str) -> str:
-    return _canonical_address(vpn, name, lambda text: ip_network(text, strict=False), "a CIDR range")
+    return _canonical_address(vpn, name, _range, "a CIDR range")
 
 
-def _canonical_address(vpn: Instance, name: str, parse: Callable[[str], object], kind: str) -> str:
+def _canonical_address(vpn: Instance, name: str, parse: Callable[[str], str], kind: str) -> str:
     """Returns an address or a range in canonical form, and raises if it is malformed."""
     text = vpn.before.text(name)
     if not text:
         return ""
     try:
-        canonical = str(parse(text))
+        canonical = parse(text)
     except ValueError:
         raise InputError(f"{name} of {vpn.address} is not {kind}") from None
     if name in vpn.before.sensitive:
