@@ -307,6 +307,17 @@ def test_a_misspelt_name_is_said_not_to_be_judged(audit, properties):
     assert result.errors.count("is not declared") == 1 and 'a.json: Out refers to "hub"' in result.errors
 
 
+@pytest.mark.parametrize(
+    "conditions",
+    [{}, {"Wanted": {"Fn::Not": [{"Condition": "Misspelt"}]}}, {"Wanted": {"Fn::Equals": ["one"]}}],
+    ids=["undeclared", "made of an undeclared one", "malformed"],
+)
+def test_a_resource_with_a_broken_condition_is_still_judged(audit, conditions):
+    wrong = route(GatewayId="tgw-01") | {"Condition": "Wanted"}
+    result = audit({"Conditions": conditions, "Resources": {"Out": wrong}})
+    assert result.only["check"] == "route-target" and 'a.json: the condition "Wanted" of Out' in result.errors
+
+
 def test_parameters_and_variables_are_declared(audit):
     name = {"Fn::Sub": ["${AWS::StackName}-${Site}-${Vpc.CidrBlock}-${!Literal}-${Own}", {"Own": ref("Stage")}]}
     result = audit(template(CONDITIONS, **HUB, A=router(DeviceName=name)))

@@ -14,6 +14,7 @@ class Conditions:
     def __init__(self, sections: Object) -> None:
         self._sections = sections
         self.can_hold = cache(self._can_hold)
+        self.is_understood = cache(self._is_understood)
 
     def _can_hold(self, *outcomes: tuple[str, bool]) -> bool:
         """Whether these conditions can come out so, all at once. An empty name is no condition."""
@@ -23,7 +24,15 @@ class Conditions:
                 wanted.setdefault(name, set()).add(outcome)
         if any(len(values) > 1 for values in wanted.values()):
             return False
-        return not wanted or any(True for _ in self._solver.build_scenarios(wanted))
+        wanted = {name: values for name, values in wanted.items() if self.is_understood(name)}
+        return not wanted or self._has_scenario(wanted)
+
+    def _is_understood(self, name: str) -> bool:
+        """The solver finds no outcome for one that is undeclared or malformed. It is taken to have either."""
+        return self._has_scenario({name: {True, False}})
+
+    def _has_scenario(self, wanted: dict[str, set[bool]]) -> bool:
+        return any(True for _ in self._solver.build_scenarios(wanted))
 
     def coexistence(self, first: str, second: str) -> Coexistence:
         """Whether resources with these two conditions are deployed at once."""

@@ -23,6 +23,7 @@ from vpcmend_cli.audit.readers.cloudformation.intrinsics import Stack, is_litera
 from vpcmend_cli.audit.readers.cloudformation.outputs import Outputs
 from vpcmend_cli.audit.readers.cloudformation.resources import resource
 from vpcmend_cli.audit.readers.cloudformation.templates import Template
+from vpcmend_cli.audit.readers.cloudformation.types import NETWORK_TYPES
 from vpcmend_cli.output.coverage import Coverage
 from vpcmend_cli.sources.files import Input, InputError
 
@@ -61,6 +62,7 @@ def stacks_in(documents: Sequence[Document], coverage: Coverage) -> list[list[St
         if template:
             coverage.gaps += map(template.source.problem, template.gaps)
         coverage.gaps += _undeclared_references(file, stack)
+        coverage.gaps += _broken_conditions(file, stack)
         stacks[(stack.name, stack.place) if stack.name else file].append(_stack_file(deployment))
     return list(stacks.values())
 
@@ -97,6 +99,20 @@ def _undeclared_references(file: File, stack: Stack) -> Iterator[str]:
             f"{file.name}: {user} refers to {quoted(name)}, which is not declared there, so that reference was not "
             "judged: correct the name, or give the processed template if a loop or a macro makes it"
         )
+
+
+def _broken_conditions(file: File, stack: Stack) -> Iterator[str]:
+    users = {
+        declaration.condition: name
+        for name, declaration in stack.body.resources.items()
+        if declaration.condition and declaration.type in NETWORK_TYPES
+    }
+    for condition, user in users.items():
+        if not stack.conditions.is_understood(condition):
+            yield plain(
+                f"{file.name}: the condition {quoted(condition)} of {user} is not declared there, or can't be read, so "
+                "it was taken to be either true or false"
+            )
 
 
 def _stack_file(deployment: _Deployment) -> StackFile:
