@@ -6,6 +6,7 @@ from tests.audit import files
 from tests.audit.files import UNKNOWN, Resource, endpoint, plan, state
 from tests.audit.networks import vpc
 from tests.audit.templates import CONDITIONS, ec2, ref, template
+from vpcmend_sandbox.aws import ACCOUNT, REGION
 
 S3 = {"Fn::Sub": "com.amazonaws.${AWS::Region}.s3"}
 ALL_RESOLVERS = {"PrivateDnsOnlyForInboundResolverEndpoint": "AllResolvers"}
@@ -99,3 +100,45 @@ def test_private_dns_for_s3_in_a_plan(audit, option, count):
     options = UNKNOWN if option is None else [{"private_dns_only_for_inbound_resolver_endpoint": option}]
     made = endpoint().new(vpc_endpoint_type="Interface", private_dns_enabled=True, dns_options=options)
     assert len(audit(plan(made)).findings) == count
+
+
+@pytest.fixture
+def in_aws(world):
+    """A VPC, and its table with a Gateway endpoint for S3 that no file declares."""
+    person = world.person()
+    vpc_id = person.vpc()
+    table = person.route_table(vpc_id)
+    return vpc_id, table, person.endpoint(vpc_id, RouteTableIds=[table])
+
+
+def here(resource, resource_id="vpce-02"):
+    """The resource, in the sandbox's account and Region."""
+    return resource.but(values=resource.values | files.arn(resource_id, ACCOUNT, REGION))
+
+
+def test_live_an_endpoint_that_no_file_has_is_in_the_way(audit, in_aws):
+    _, table, theirs = in_aws
+    for added in (here(second(table)).new(), here(second()).doing("update", changes={"route_table_ids": [table]})):
+        assert audit(plan(added)).findings == []
+        finding = audit(plan(added), options=["--live"]).only
+        assert (finding["check"], finding["resource"]) == ("blocked-call", table) and theirs in finding["advice"]
+
+
+def test_live_one_that_the_files_remove_or_may_have_made_is_not(audit, in_aws):
+    _, table, theirs = in_aws
+    old, new = here(endpoint(table), theirs), here(second(table)).new()
+    link = Resource(
+        "aws_vpc_endpoint_route_table_association.old", {"vpc_endpoint_id": theirs, "route_table_id": table}
+    )
+    for document in (
+        plan(old.doing("delete"), new),
+        plan(link.doing("delete"), new),
+        template(A=gateway(table)),
+    ):
+        assert "blocked-call" not in [finding["check"] for finding in audit(document, options=["--live"]).findings]
+
+
+def test_live_a_gateway_endpoint_that_no_file_has_serves_private_dns(audit, in_aws):
+    document = template(Dns=interface(VpcId=in_aws[0]))
+    assert audit(document).only["title"].startswith("Private DNS for S3")
+    assert audit(document, options=["--live"]).findings == []

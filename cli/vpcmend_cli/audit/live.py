@@ -17,6 +17,7 @@ from vpcmend_cli.audit.estate import AWS, NO_STACK, Estate, LiveAccount
 from vpcmend_cli.audit.kinds import Field, ResourceKind
 from vpcmend_cli.audit.model import (
     NOWHERE,
+    DeclaredEndpoint,
     Managed,
     PeeringPart,
     PlanAction,
@@ -38,6 +39,7 @@ READS: dict[type[aws.Resource], tuple[ResourceKind, ...]] = {
     aws.CustomerGateway: (ResourceKind.CUSTOMER_GATEWAY,),
     aws.Vpn: (ResourceKind.VPN, ResourceKind.CUSTOMER_GATEWAY),
     aws.Peering: (ResourceKind.PEERING,),
+    aws.Endpoint: (ResourceKind.ENDPOINT, ResourceKind.ENDPOINT_TABLE),
     aws.Vpc: (ResourceKind.PEERING, ResourceKind.SUBNET, ResourceKind.VPC_RANGE),
     aws.Subnet: (ResourceKind.SUBNET,),
     aws.RouteTable: (ResourceKind.ROUTE, ResourceKind.TABLE, ResourceKind.TABLE_ASSOCIATION),
@@ -45,8 +47,7 @@ READS: dict[type[aws.Resource], tuple[ResourceKind, ...]] = {
     aws.Attachment: (ResourceKind.ATTACHMENT, ResourceKind.TRANSIT_ASSOCIATION),
     aws.TransitTable: (ResourceKind.TRANSIT_ROUTE, ResourceKind.TRANSIT_PROPAGATION),
 }
-
-
+CLASSES: dict[ResourceKind, type[Managed]] = {ResourceKind.VPN: VpnConnection, ResourceKind.ENDPOINT: DeclaredEndpoint}
 ENDED_STATES = ("failed", "rejected", "expired")
 
 
@@ -139,6 +140,8 @@ def _describe_account(caller: Caller, estate: Estate, notes: list[str]) -> Itera
         to_compare = estate.created(*kinds)
         if resource_class is aws.Vpn:
             to_compare += estate.remaining(ResourceKind.VPN)
+        elif resource_class is aws.Endpoint:  # An update can give one another table.
+            to_compare += [endpoint for endpoint in estate.remaining(ResourceKind.ENDPOINT) if endpoint.changes]
         try:
             described = _describe(caller, resource_class, to_compare)
         except NotAllowedError as error:
@@ -168,7 +171,7 @@ def _describe(
 def _build_managed(kind: ResourceKind, place: Place, resource: aws.Resource | None = None, **fields: str) -> Managed:
     """Builds something that exists in AWS. A setting, such as a route, has no `resource` of its own."""
     values = {Field[name.upper()]: value for name, value in fields.items() if value}
-    managed_class = VpnConnection if kind is ResourceKind.VPN else Managed
+    managed_class = CLASSES.get(kind, Managed)
     resource_id = resource.id if resource else ""
     return managed_class(
         file=AWS,
@@ -195,6 +198,8 @@ def _as_managed(resource: aws.Resource, place: Place) -> Iterator[Managed]:
             yield _vpn(resource, place)
         case aws.Peering(requester=requester, accepter=accepter):
             yield _build_managed(ResourceKind.PEERING, place, resource, vpc=requester.vpc, peer_vpc=accepter.vpc)
+        case aws.Endpoint():
+            yield _endpoint(resource, place)
         case aws.Vpc(cidrs=cidrs):
             yield _build_managed(ResourceKind.VPC, place, resource, range=cidrs[0] if cidrs else "")
             for cidr in cidrs[1:]:
@@ -250,6 +255,15 @@ def _vpn(actual: aws.Vpn, place: Place) -> VpnConnection:
     vpn.options = {option_name(argument.terraform): hash(cidr) for argument, cidr in ranges.items()} | static
     vpn.asked = frozenset(static)
     return vpn
+
+
+def _endpoint(actual: aws.Endpoint, place: Place) -> DeclaredEndpoint:
+    endpoint = _build_managed(
+        ResourceKind.ENDPOINT, place, actual, vpc=actual.vpc, service=actual.service, type=actual.type or "Gateway"
+    )
+    assert isinstance(endpoint, DeclaredEndpoint)
+    endpoint.tables = actual.tables
+    return endpoint
 
 
 def _route_id(values: Mapping[Field, str]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from vpcmend.advice.tool import Argument
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
-from vpcmend_cli.audit.checks.shared.endpoints import is_gateway, service_of
+from vpcmend_cli.audit.checks.shared.endpoints import is_gateway, only_in_aws, service_of
 from vpcmend_cli.audit.cures import cures_for
 from vpcmend_cli.audit.estate import Estate
 from vpcmend_cli.audit.fault import Fault, describe, display
@@ -22,13 +22,12 @@ ONLY_FOR_INBOUND = Argument(
 
 
 def judge(estate: Estate) -> Iterator[Fault]:
+    others = [*estate.remaining(ResourceKind.ENDPOINT), *only_in_aws(estate)]
     for endpoint in estate.created(ResourceKind.ENDPOINT):
         needs_a_gateway = isinstance(endpoint, DeclaredEndpoint) and endpoint.dns_only_for_inbound
         if not needs_a_gateway or endpoint.new.get(Field.TYPE) != "Interface" or service_of(endpoint) != "s3":
             continue
-        if Field.VPC in endpoint.new and not any(
-            _may_be_its_gateway(other, endpoint, estate) for other in estate.remaining(ResourceKind.ENDPOINT)
-        ):
+        if Field.VPC in endpoint.new and not any(_may_be_its_gateway(other, endpoint, estate) for other in others):
             yield _fault(endpoint, estate)
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from vpcmend.model.advice import Step
 from vpcmend.model.finding import Severity
-from vpcmend_cli.audit.checks.shared.endpoints import is_gateway, service_of
+from vpcmend_cli.audit.checks.shared.endpoints import is_gateway, only_in_aws, service_of
 from vpcmend_cli.audit.cures import cures_for
-from vpcmend_cli.audit.estate import Estate
+from vpcmend_cli.audit.estate import AWS, Estate
 from vpcmend_cli.audit.fault import Fault, citations, describe, display
 from vpcmend_cli.audit.kinds import Field, ResourceKind
 from vpcmend_cli.audit.model import DeclaredEndpoint, Managed, PlanAction, apart, known_text
@@ -26,7 +26,7 @@ class Claim(NamedTuple):
 
 def judge(estate: Estate) -> Iterator[Fault]:
     earlier: dict[tuple[str, str], list[Claim]] = defaultdict(list)
-    for claim in sorted(_claims(estate), key=_precedence):
+    for claim in sorted((*_claims(estate), *_claims_in_aws(estate)), key=_precedence):
         key = claim.table, service_of(claim.endpoint)
         rival = next((other for other in earlier[key] if _clash(claim, other)), None)
         if rival and claim.is_new:
@@ -53,7 +53,18 @@ def _claims(estate: Estate) -> Iterator[Claim]:
             yield Claim(association, owner, association.new[Field.ENTRY], association.creates)
 
 
+def _claims_in_aws(estate: Estate) -> Iterator[Claim]:
+    removed = (setting.old for setting in estate.of_kind(ResourceKind.ENDPOINT_TABLE) if setting.destroys)
+    freed = {(values.get(Field.PARENT), values.get(Field.ENTRY)) for values in removed}
+    for endpoint in only_in_aws(estate):
+        for table in endpoint.tables:
+            if (endpoint.id, table) not in freed:
+                yield Claim(endpoint, endpoint, table, is_new=False)
+
+
 def _clash(claim: Claim, other: Claim) -> bool:
+    if other.declared_by.file is AWS and claim.declared_by.action is PlanAction.DECLARE:
+        return False  # A template that is deployed would meet its own endpoint.
     if claim.endpoint.key == other.endpoint.key or apart(claim.endpoint.place, other.endpoint.place):
         return False
     return claim.declared_by.coexists_with(other.declared_by)
