@@ -46,7 +46,8 @@ def test_a_route_that_is_made_again_in_the_wrong_parameter_stays_open(at_once):
 
 def test_a_route_that_is_made_again_properly_is_not_called_deleted(at_once):
     scene = at_once(about("rtb-1"), delete, lambda s: route(s, "nat-1", "NatGatewayId")).see(table("nat-1"))
-    assert "in the right parameter" in ending(route_target, scene, destination=ANYWHERE)
+    assert "in the right parameter" in ending(route_target, scene, destination=ANYWHERE, right_parameter="NatGatewayId")
+    assert "pointed at nat-1 by" in ending(route_target, scene, destination=ANYWHERE)
 
 
 def test_a_route_in_the_way_names_who_made_it_again(at_once):

@@ -97,7 +97,8 @@ def ended_report(case: Case[Any], peering: Peering) -> Report:
     detail = f"The request from {peering.requester} to {peer} {outcome}, so no traffic flows."
     if diagnosis.cause:
         detail += f" {diagnosis.cause}"
-    if peering.reason and not diagnosis.peer_is_in:
+    reason_adds_nothing = peering.reason.rstrip(".").lower() in ("", peering.state)
+    if not reason_adds_nothing and not diagnosis.peer_is_in:
         detail += f" AWS says: {peering.reason.rstrip('.')}."
     steps = either(diagnosis.cure, [resolve(case.finding_id(), "If it is no longer wanted, end this finding:")])
     title = f"{peering.id} {outcome}"

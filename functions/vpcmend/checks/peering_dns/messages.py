@@ -269,7 +269,8 @@ def ending(case: Case[Options], evidence: Mapping[str, Any]) -> Ending | None:
         return Ending(f"It was turned {'on' if call.dns_resolution(side) else 'off'} by {call.byline}.")
     if side.dns_resolution or case.fix(side.name) or case.journal.dns_was_on(side):
         return Ending("It has been turned on.")
-    return Ending(f"A tag, {TAG} or {IGNORE_TAG}, says to leave it off.")
+    tag = f"{TAG}=off" if "off" in facts.tag_values(case, peering, side) else IGNORE_TAG
+    return Ending(f"The tag {tag} says to leave it off.")
 
 
 def _cause(call: Change) -> str:

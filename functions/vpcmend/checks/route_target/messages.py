@@ -45,7 +45,7 @@ def wrong_parameter(case: Case[Any], attempts: list[Attempt], over: bool) -> Rep
             "tool doesn't recognize, since AWS reports the target under another field."
         )
     else:
-        fault = "The target is not the problem: the parameter is." if right else "No parameter takes that kind of id."
+        fault = "The target is not the problem: the parameter is." if right else "The id is of the wrong kind."
         detail += (
             f"AWS answered {call.error}, as if it did not exist. {fault} "
             f"The call has failed {times(facts.attempt_count(case, attempts))}."
@@ -210,7 +210,8 @@ def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:
     if edit and edit.call == "DeleteRoute":
         return Ending(f"The route was deleted by {edit.byline}.")
     if edit and isinstance(edit.detail, RouteTarget) and facts.in_right_parameter(edit.detail):
-        return Ending(f"The route was pointed at {edit.detail.target}, in the right parameter, by {edit.byline}.")
+        how = ", in the right parameter," if evidence.get("right_parameter") else ""
+        return Ending(f"The route was pointed at {edit.detail.target}{how} by {edit.byline}.")
     if facts.has_route(case, destination, evidence["target"]) and evidence["error"]:
         return Ending(f"The table now has that route, to {evidence['target']}.")
 
