@@ -60,8 +60,25 @@ def test_a_name_that_two_resources_have_is_refused(box, vpcmend):
     assert outcome.status == 2 and all(gateway in outcome.err for gateway in gateways)
 
 
-@pytest.mark.parametrize("account", [None, OTHER], ids=["one account", "two accounts"])
-def test_both_sides_of_a_peering_are_one_mail_and_one_undo(world, vpcmend, account):
+def test_a_finding_is_found_by_an_id_that_it_mentions_and_by_a_name_that_it_lacks(box, vpcmend):
+    network = box.person("network", "terraform")
+    gateway, table = network.transit_gateway(), network.route_table(network.vpc())
+    network.refused("create_route", RouteTableId=table, DestinationCidrBlock="10.1.0.0/16", GatewayId=gateway)
+    box.run(minutes=1)
+    finding = one(box, "route-target")
+    assert finding.id in vpcmend("show", gateway).out
+    vpcmend("resolve", finding.id)
+    network.tag(table, {"Name": "named later"})
+    box.run(minutes=1)
+    assert finding.id in vpcmend("show", "named later").out
+
+
+@pytest.mark.parametrize(
+    ("account", "by_name"),
+    [(None, True), (OTHER, True), (OTHER, False)],
+    ids=["one account", "two accounts, of which one has the Name", "two accounts, by the mail's command"],
+)
+def test_both_sides_of_a_peering_are_one_mail_and_one_undo(world, vpcmend, account, by_name):
     box = world.deploy({"scope": {"accounts": [OTHER]}})
     peering = peer(box.person(), box.person(account=account) if account else None, {"Name": "link"})
     box.run(minutes=1)
@@ -71,7 +88,7 @@ def test_both_sides_of_a_peering_are_one_mail_and_one_undo(world, vpcmend, accou
     assert (mail.body.count("vpcmend turned it on."), mail.body.count("to private addresses now.")) == (1, 2)
 
     (undo,) = (line for line in mail.body.splitlines() if line.startswith("    vpcmend undo"))
-    arguments = shlex.split(undo)[1:] if account else ["undo", "link"]
+    arguments = ["undo", "link"] if by_name else shlex.split(undo)[1:]
     assert vpcmend(*arguments).out.count(f"On {peering}") == 2
     assert [finding.evidence["fix"]["state"] for finding in found(box, "peering-dns")] == ["undone"] * 2
 

@@ -19,7 +19,7 @@ from vpcmend_cli.output.selection import present, select
 from vpcmend_cli.output.validation import validate_filters
 from vpcmend_cli.sources.deployment.blind_spots import coverage_of
 from vpcmend_cli.sources.deployment.history import moments_of
-from vpcmend_cli.sources.deployment.names import id_for
+from vpcmend_cli.sources.deployment.names import findings_for, id_for
 from vpcmend_cli.sources.deployment.networks import deployment_network
 
 FixesInForce = Annotated[bool, Option("--fixes-in-force", help="Only fixes that nobody has undone.")]
@@ -53,8 +53,9 @@ def show(
     deployment: DeploymentOptions,
 ) -> None:
     client = connect(deployment)
-    chosen = [record.finding for record in client.findings_by_id(ids)]
-    printing.show(chosen, format, coverage_of(client), view=View(full=True))
+    stored = client.findings()
+    chosen = {record.id: record.finding for wanted in ids for record in findings_for(client, wanted, stored)}
+    printing.show(chosen.values(), format, coverage_of(client), view=View(full=True))
 
 
 @with_option_groups

@@ -13,6 +13,7 @@ from vpcmend_cli.output.filters import Filters
 from vpcmend_cli.output.terminal import brief_list
 from vpcmend_cli.output.validation import validate_filters
 from vpcmend_cli.sources.deployment.client import DeploymentClient
+from vpcmend_cli.sources.deployment.names import findings_for
 
 
 def choose_findings(
@@ -34,7 +35,7 @@ def _by_id(client: DeploymentClient, verb: Verb, ids: Sequence[str]) -> list[Fin
     stored = client.findings()
     chosen: dict[str, FindingRecord] = {}
     for wanted in ids:
-        records = client.findings_for(wanted, stored)
+        records = findings_for(client, wanted, stored)
         usable = [record for record in records if not _obstacle(verb, record)]
         if not usable:
             raise VpcmendError(_obstacle(verb, records[0]))

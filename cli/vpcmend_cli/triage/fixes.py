@@ -12,6 +12,7 @@ from vpcmend.model.text import listed, quoted
 from vpcmend_cli.output.console import say
 from vpcmend_cli.output.settings import setting_name, setting_value
 from vpcmend_cli.sources.deployment.client import DeploymentClient
+from vpcmend_cli.sources.deployment.names import findings_for, resources_for
 
 
 def undo(client: DeploymentClient, ids: Sequence[str], reason: str) -> None:
@@ -30,13 +31,14 @@ def undo(client: DeploymentClient, ids: Sequence[str], reason: str) -> None:
 
 def _fixes_for(client: DeploymentClient, wanted: str, stored: Sequence[FindingRecord]) -> list[FindingRecord]:
     """The fixed finding with that id, or the fixes in force on the resource with that id or Name."""
-    records = client.findings_for(wanted, stored)
+    records = findings_for(client, wanted, stored)
     if records[0].id == wanted:
         if records[0].reported.status is not Status.FIXED:
             raise VpcmendError(f"{wanted} is {records[0].reported.status}, not fixed")
         return records
     # An undo is for good, so a finding that only mentions the resource is left alone.
-    on_it = [record for record in records if wanted in (record.reported.resource, record.reported.name)]
+    meant = resources_for(client, wanted, stored)
+    on_it = [record for record in records if record.reported.resource in meant]
     fixed = [record for record in on_it if record.fix and record.fix.in_force]
     resources = sorted({record.reported.resource for record in fixed})
     if not fixed:

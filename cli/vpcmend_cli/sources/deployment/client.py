@@ -1,7 +1,6 @@
 """The one way in which commands reach a deployment."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -90,29 +89,11 @@ class DeploymentClient:
     def findings(self) -> list[FindingRecord]:
         return self.store.findings()
 
-    def findings_for(self, wanted: str, records: Sequence[FindingRecord]) -> list[FindingRecord]:
-        """The finding with that id, or else those that are about the resource with that id or Name."""
-        chosen = [record for record in records if record.id == wanted]
-        if not chosen:
-            chosen = [record for record in records if _is_about(record.reported, wanted)]
-        if not chosen:
-            raise VpcmendError(
-                f"there is no finding {wanted}, and none about a resource with that id or Name: "
-                "`vpcmend findings` lists them"
-            )
-        return [self._reload(record) for record in chosen]
-
-    def findings_by_id(self, ids: Sequence[str]) -> list[FindingRecord]:
-        """The findings that `findings_for` gives for any of these."""
-        records = self.findings()
-        chosen = (record for wanted in ids for record in self.findings_for(wanted, records))
-        return list({record.id: record for record in chosen}.values())
-
     def fixes_in_force(self) -> list[Finding]:
         """The findings whose fix nobody has undone, apart from those of drills."""
         return [record.finding for record in self.findings() if record.fix and record.fix.in_force and not record.drill]
 
-    def _reload(self, record: FindingRecord) -> FindingRecord:
+    def reload(self, record: FindingRecord) -> FindingRecord:
         """The finding as it is stored now. The list of findings comes from an index, which may lag."""
         return self.store.value(finding_key(record.subject, record.id)) or record
 
@@ -138,10 +119,10 @@ class DeploymentClient:
         while self._last_action(record) < action.serial:
             complaint = "the request is recorded, but the deployment has not acted on it yet: run `vpcmend doctor`"
             self._sleep_or_give_up(deadline, complaint)
-        while action.verb is Verb.UNDO and self._reload(record).undoing:
+        while action.verb is Verb.UNDO and self.reload(record).undoing:
             complaint = "the undo has not worked yet. The deployment goes on trying, and sends a message if it fails"
             self._sleep_or_give_up(deadline, complaint)
-        return self._reload(record)
+        return self.reload(record)
 
     def _last_action(self, record: FindingRecord) -> int:
         """The serial number of the last action that the deployment has carried out on the finding's subject."""
@@ -164,8 +145,3 @@ class DeploymentClient:
         if reply.get("FunctionError"):
             raise VpcmendError(f"the backfill function says: {answer.get('errorMessage', reply['FunctionError'])}")
         return answer
-
-
-def _is_about(finding: Finding, resource: str) -> bool:
-    """Whether the finding is on the resource with that id or Name, or mentions it."""
-    return resource in (finding.resource, finding.name, *finding.names, *finding.names.values()) and bool(resource)

@@ -1,10 +1,13 @@
-"""Finding the resource that a Name tag stands for, from what a deployment has stored."""
+"""Finding the resources and the findings that an id or a Name tag stands for, from what a deployment has stored."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from vpcmend.engine.store import networks
+from vpcmend.engine.store.finding_record import FindingRecord
 from vpcmend.model.errors import VpcmendError
-from vpcmend.model.names import is_an_id
+from vpcmend.model.finding import Finding
+from vpcmend.model.names import ids_in, is_an_id
 from vpcmend.model.settings import NAME_TAG
 from vpcmend.model.subject import ACCOUNT_ID, Place, prefix_of
 from vpcmend.model.text import listed_briefly, quoted
@@ -24,6 +27,42 @@ def id_for(client: DeploymentClient, wanted: str) -> str:
         choices = listed_briefly((f"{resource} in {place}" for resource, place in sorted(found.items())), 10)
         raise VpcmendError(f"several resources have the Name {quoted(wanted)}, so give one of their ids: {choices}")
     return next(iter(found), wanted)
+
+
+def findings_for(client: DeploymentClient, wanted: str, records: Sequence[FindingRecord]) -> list[FindingRecord]:
+    """Returns the finding with that id, or else those that mention the resource with that id or Name."""
+    chosen = [record for record in records if record.id == wanted]
+    if not chosen:
+        resources = resources_for(client, wanted, records)
+        chosen = [record for record in records if resources & _mentioned_by(record.reported)]
+    if not chosen:
+        raise VpcmendError(
+            f"there is no finding {wanted}, and none about a resource with that id or Name: "
+            "`vpcmend findings` lists them"
+        )
+    return [client.reload(record) for record in chosen]
+
+
+def resources_for(client: DeploymentClient, wanted: str, records: Sequence[FindingRecord]) -> set[str]:
+    """Returns that text, which may be an id, and the ids of the resources that have it as their Name.
+
+    A tag shows only in the account that set it, so not every finding about a resource has its Name.
+    """
+    if not wanted:
+        return set()
+    named: set[str] = set()
+    for record in records:
+        finding = record.reported
+        named.update(resource for resource, name in finding.names.items() if name == wanted)
+        if finding.name == wanted:
+            named.add(finding.resource)
+    if not named and not is_an_id(wanted):
+        named.update(_resources_named(client, wanted))
+    return {wanted, *named}
+
+
+def _mentioned_by(finding: Finding) -> set[str]:
+    return {finding.resource, *finding.names, *ids_in(finding.title), *ids_in(finding.detail)}
 
 
 def _resources_named(client: DeploymentClient, name: str) -> dict[str, Place]:
