@@ -1,6 +1,7 @@
 """What the report's map says about a network, and where it puts it."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -9,12 +10,23 @@ from hypothesis import strategies as st
 from tests.checks.builder import PAYMENTS
 from tests.checks.rounds import network
 from tests.checks.rules import path_lost
-from tests.output.hubs import GATEWAY, SEGMENTS, Scene, attachment, cut_off, hub, leaking, transit_table, victim
+from tests.output.hubs import (
+    GATEWAY,
+    SEGMENTS,
+    Scene,
+    attachment,
+    cut_off,
+    hub,
+    inspected,
+    leaking,
+    transit_table,
+    victim,
+)
 from tests.output.samples import AWAY, HOME, NOW, finding, mapped, peering, rid, small_network, vpc, vpn
 from tests.paths import estate
 from vpcmend.model.change import Change
-from vpcmend.model.finding import Status
-from vpcmend.model.journal import Journal, Sighting
+from vpcmend.model.finding import Party, Status
+from vpcmend.model.journal import Action, Journal, Sighting, Verb
 from vpcmend.model.resources import Attachment, InternetGateway, Route, RouteTable
 from vpcmend.model.settings import flag
 from vpcmend_cli.output.report.cards import Cards
@@ -23,6 +35,7 @@ from vpcmend_cli.output.report.marks import Marks, state_of
 from vpcmend_cli.output.report.matrix import MAX_ZONES, Reach
 from vpcmend_cli.output.report.panels import MAX_TROUBLED, panels_of
 from vpcmend_cli.output.report.traces import drawn_paths
+from vpcmend_cli.output.timeline import Moment, timeline_of
 
 
 def panels(source, *findings):
@@ -97,6 +110,8 @@ SETTING = OFF.accepter.dns_setting
 SET_OFF = Change("1", NOW, HOME, "ModifyVpcPeeringConnectionOptions", PAYMENTS, OFF.id, settings={SETTING: flag(False)})
 HELD = finding(check="peering-dns", resource=OFF.id, evidence={"side": "accepter"})
 UNDONE = replace(HELD, id="undone", status=Status.FIXED, evidence={"side": "accepter", "fix": {"state": "undone"}})
+ASKED = Action(NOW - timedelta(minutes=2), Verb.UNDO, "arn:aws:sts::123456789012:assumed-role/Admin/dana", UNDONE.id)
+SET_ON = replace(SET_OFF, event_id="0", time=NOW - timedelta(minutes=1), settings={SETTING: flag(True)})
 
 
 @pytest.mark.parametrize(
@@ -104,6 +119,9 @@ UNDONE = replace(HELD, id="undone", status=Status.FIXED, evidence={"side": "acce
     [
         ([OFF], [SET_OFF], [], f"set by {PAYMENTS} at 2026-03-04 02:15 UTC"),
         ([OFF], [SET_OFF], [UNDONE], f"the fix was undone by {PAYMENTS}"),
+        ([OFF], [ASKED, SET_OFF], [UNDONE], "the fix was undone by dana (Admin) at 2026-03-04 02:13 UTC"),
+        ([OFF], [replace(ASKED, by="arn:aws:iam::123456789012:user/kim")], [UNDONE], "undone by user/kim"),
+        ([OFF], [ASKED, SET_ON, SET_OFF], [UNDONE], f"the fix was undone by {PAYMENTS}"),
         ([OFF], [], [UNDONE], "the fix was undone"),
         ([replace(OFF, tags={"vpcmend:dns": "Off"})], [], [], "the peering has the tag vpcmend:dns = off"),
         ([OFF, replace(vpc("db"), tags={"vpcmend:dns": "off"})], [], [], "the VPC has the tag vpcmend:dns = off"),
@@ -262,6 +280,39 @@ def test_a_forbidden_path_has_each_hop_that_changed():
 def test_a_scan_with_no_history_still_shows_where_traffic_stops(fault, stop):
     path = path_of(Scene(network(*hub({"prod": range(3)}), fault).scanned()))
     assert (marked(path), path.changes) == ([(stop, False, True)], [])
+
+
+def test_the_direction_that_goes_round_the_firewall_is_drawn_first_and_says_so():
+    rule = {"from": "dev", "to": "prod", "unless_through": "inspection"}
+    default = Route("10.0.0.0/8", rid("tgw-attach", 999))
+    rounds = network(*inspected({"prod": range(3), "dev": range(3, 4)})).declaring(forbid=[rule], segments=SEGMENTS)
+    scene = Scene(rounds.then(transit_table("dev", [3, 2], default), transit_table("prod", range(4), default)))
+    assert [(leg.is_changed, leg.passes_firewall) for leg in path_of(scene).legs] == [(True, False), (True, True)]
+    assert "Replies from team-0 to team-3: the traffic is routed all the way, and passes no firewall." in scene.page
+
+
+def test_a_card_leads_to_the_path_that_centres_on_it():
+    scene = cut_off(3)
+    (own,) = scene.findings
+    spoke = rid("vpc", victim(3))
+    others = replace(own, id="other", evidence={**own.evidence, "affected": [rid("vpc", 0)]})
+    card = cards(scene.source, others, own)[spoke]
+    assert (card.mark.own, card.lines[-1].path) == ([others, own], own.id)
+
+
+@pytest.mark.parametrize(("tool", "who"), [("console", "dana (Admin, console)"), ("terraform", "role/Admin")])
+def test_a_change_names_its_author_as_the_finding_does(tool, who):
+    scene = cut_off(5)
+    actor = Party("arn:aws:iam::123456789012:role/Admin", tool, NOW, "dana")
+    (path,) = drawn_paths(Directory(scene.source.state), [replace(scene.findings[0], actors=(actor,))]).values()
+    assert path.changes[0].startswith(f"{who} stopped ")
+
+
+def test_a_timeline_has_each_actors_call_once():
+    here, elsewhere = (Party(f"arn:aws:iam::123456789012:role/{role}", "unknown", NOW) for role in ("web", "network"))
+    found = finding(actors=(here, elsewhere))
+    timeline = timeline_of(found, {found.id: [Moment(NOW, here.principal, "DeleteRoute")]})
+    assert [moment.who for moment in timeline] == [elsewhere.principal, here.principal]
 
 
 def test_a_path_whose_subnets_are_gone_is_not_drawn():

@@ -120,6 +120,13 @@ def test_long_names_are_shown_whole(visit):
     assert page.evaluate(FAULTS_OF_LAYOUT) == NO_FAULTS
 
 
+def test_a_long_name_does_not_make_the_bar_fill_a_phone(visit):
+    named = vpc("long-" * 50)
+    page = visit(html_page([finding(resource=named.id)], WHOLE, mapped(named)), 375, 740)
+    page.locator(".mark").click()
+    assert page.locator("#filters").bounding_box()["height"] < 120
+
+
 def test_an_undone_fix_is_not_green(visit):
     fixes = [
         finding(resource=rid("vpc", state), status=Status.FIXED, evidence={"fix": {"state": state}})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, auto
 
-from vpcmend.model.finding import Finding, Status
+from vpcmend.model.finding import Finding, Party, Status
 from vpcmend.notices.wording import party
 
 
@@ -36,11 +36,25 @@ def in_order(moments: Iterable[Moment]) -> list[Moment]:
 
 def timeline_of(finding: Finding, timelines: Mapping[str, Sequence[Moment]]) -> list[Moment]:
     """The finding's timeline, oldest first. Without a journal to read, it is what the finding itself records."""
-    return in_order(timelines.get(finding.id) or _recorded_in(finding))
+    moments = timelines.get(finding.id)
+    if not moments:
+        return in_order(_recorded_in(finding))
+    # A call that cut or opened a path can be in another resource's journal than the finding's.
+    elsewhere = [_call_of(actor) for actor in finding.actors if not _has_call_of(actor, moments)]
+    return in_order([*elsewhere, *moments])
+
+
+def _has_call_of(actor: Party, moments: Iterable[Moment]) -> bool:
+    role_name = actor.principal.rpartition("/")[2]
+    return any(moment.time == actor.time and role_name in moment.who for moment in moments)
+
+
+def _call_of(actor: Party) -> Moment:
+    return Moment(actor.time, party(actor), "made a call")
 
 
 def _recorded_in(finding: Finding) -> list[Moment]:
-    moments = [Moment(who.time, party(who), "made a call") for who in finding.actors]
+    moments = [_call_of(actor) for actor in finding.actors]
     moments.append(Moment(finding.first_seen, "vpcmend", "first saw this"))
     if finding.status is not Status.OPEN:
         moments.append(Moment(finding.last_changed, "vpcmend", f"marked it {finding.status}"))

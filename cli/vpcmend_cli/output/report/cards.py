@@ -101,11 +101,11 @@ class Cards:
             yield Line(text, *DNS_FLAGS[option])
 
     def _where_it_stops(self, resource_id: str, mark: Mark) -> Iterator[Line]:
-        """Yields a line about the most pressing path of a VPC or a VPN, if it has one."""
+        """Yields a line about the most pressing path of a VPC or a VPN. One that centres on it comes first."""
         paths = [self._paths[finding.id] for finding in mark.own if finding.id in self._paths]
         if not paths or prefix_of(resource_id) not in ("vpc", "vpn"):
             return
-        path = paths[0]
+        path = next((path for path in paths if resource_id in path.finding.evidence.get("affected", ())), paths[0])
         if stop := path.stop:
             yield Line(f"the {stop.noun} {stop.label}", "Stops at", "bad", path.finding.id)
         else:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from vpcmend.advice.differences import clause
-from vpcmend.model.change import short_principal
+from vpcmend.model.change import Actor
 from vpcmend.model.finding import Finding, Party, Status
 from vpcmend.model.resources import Attachment, VpcAttachment
 from vpcmend.model.subject import Place, prefix_of
@@ -56,6 +56,10 @@ class Leg:
     @property
     def is_changed(self) -> bool:
         return any(station.is_changed for station in self.stations)
+
+    @property
+    def passes_firewall(self) -> bool:
+        return any(station.is_firewall for station in self.stations)
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,8 @@ def _draw(directory: Directory, finding: Finding, source: Site, destination: Sit
     for change in changes:
         if station := _station_of(change, legs):
             station.is_changed = True
-    legs.sort(key=lambda leg: (not leg.is_blocked, not leg.is_changed))
+    # If only one direction goes round a firewall, that is the one that opens the path.
+    legs.sort(key=lambda leg: (not leg.is_blocked, not leg.is_changed, leg.passes_firewall))
     for leg in legs:
         leg.stations = _without_transit_subnets(leg.stations)
     sentences = [_sentence(directory, finding, change) for change in changes[:MAX_CHANGES]]
@@ -264,6 +269,7 @@ def _sentence(directory: Directory, finding: Finding, change: Mapping[str, Any])
     return f"{_who(finding.actors[0]) if len(finding.actors) == 1 else 'Someone'} {what}."
 
 
-def _who(actor: Party) -> str:
-    name = short_principal(actor.principal)
-    return f"{name} ({actor.session})" if actor.session else name
+def _who(party: Party) -> str:
+    """Names the caller as the finding's own sentences do."""
+    session_arn = f"{party.principal.replace(':role/', ':assumed-role/')}/{party.session}" if party.session else ""
+    return str(Actor(party.principal, session_arn, party.tool))
