@@ -291,7 +291,7 @@ def test_changes_says_what_was_opened_and_what_passes_no_firewall(world, kim, as
     ]
     assert effects == [[set(), set(), {web.vpc, data.vpc}], [set()] * 3, [set(), {web.vpc, dev.vpc}, set()]]
     text = " ".join(vpcmend("changes", "--since", "1h").out.split())
-    assert f"opened {web.vpc} to and from {dev.vpc}" in text
+    assert f'opened {web.vpc} "web" to and from {dev.vpc} "dev"' in text
 
 
 def test_changes_credits_each_new_spoke_to_the_call_that_completes_it(world, hub, ask):

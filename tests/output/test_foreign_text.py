@@ -64,10 +64,10 @@ def test_no_format_passes_on_a_control_character_or_a_line_break(printed, name, 
 def test_the_terminal_shows_the_name_as_typed(printed, capsys, name):
     squeezed = plain(name).replace(" ", "")
     assert f'"{squeezed}"' in "".join(printed([named(name)]).split())
-    show_timeline([Moment(NOW, name, name)])
+    show_timeline([Moment(NOW, name, f"{name} vpc-1")], {"vpc-1": name})
     text = capsys.readouterr().out
     assert_only_text(text)
-    assert "".join(text.split()).count(squeezed) == 2
+    assert "".join(text.split()).count(squeezed) == 3
 
 
 @each_name

@@ -177,13 +177,13 @@ def test_sarif_raises_no_alert_for_what_has_ended_or_is_muted(printed):
 
 @pytest.mark.usefixtures("printed")
 def test_a_timeline_is_oldest_first(capsys):
-    show_timeline([Moment(NOW + timedelta(seconds=5), "vpcmend", "fixed it"), Moment(NOW, "", "became active")])
+    show_timeline([Moment(NOW + timedelta(seconds=5), "vpcmend", "fixed it"), Moment(NOW, "", "became active")], {})
     assert capsys.readouterr().out.splitlines() == [
         "2026-03-04T02:15:00Z  became active",
         "2026-03-04T02:15:05Z  fixed it",
         "                      by vpcmend",
     ]
-    show_timeline([])
+    show_timeline([], {})
     assert capsys.readouterr().out == "Nothing is recorded.\n"
 
 

@@ -168,7 +168,7 @@ def test_when_the_internet_is_denied_the_ranges_that_get_in_are_named():
 
 
 def text_of(answer):
-    return " ".join(output.path(answer, Coverage()).split())
+    return " ".join(output.path(answer, Coverage(), {}).split())
 
 
 WITH_PUBLIC_SUBNET = (*HUB, subnet(1, 2), own_table(1, 2, (ANYWHERE, "igw-1")))

@@ -31,11 +31,11 @@ def changes(
 ) -> None:
     length = checked_duration(since, "--since")
     request = ScopeRequest(profile, region or [], all_regions, members or [], organization, role)
-    found, coverage = recent_changes(request, name, length, vpc, actor)
+    found, coverage, names = recent_changes(request, name, length, vpc, actor)
 
     coverage.log(heads_a_table=format is TableOrJson.TABLE)
     if format is TableOrJson.JSON:
         write_json([change.to_json() for change in found])
     else:
-        write(output.changes(found, coverage))
+        write(output.changes(found, coverage, names))
     raise typer.Exit(coverage.exit_status())

@@ -19,7 +19,7 @@ from vpcmend_cli.output.selection import present, select
 from vpcmend_cli.output.validation import validate_filters
 from vpcmend_cli.sources.deployment.blind_spots import coverage_of
 from vpcmend_cli.sources.deployment.history import moments_of
-from vpcmend_cli.sources.deployment.names import findings_for, id_for
+from vpcmend_cli.sources.deployment.names import findings_for, id_for, stored_names
 from vpcmend_cli.sources.deployment.networks import deployment_network
 
 FixesInForce = Annotated[bool, Option("--fixes-in-force", help="Only fixes that nobody has undone.")]
@@ -84,4 +84,4 @@ def history(*, wanted: AnyId, deployment: DeploymentOptions) -> None:
     moments = moments_of(client, id_for(client, wanted))
     if not moments:
         raise VpcmendError(f"the deployment knows nothing of {wanted}")
-    printing.show_timeline(moments)
+    printing.show_timeline(moments, stored_names(client, client.scope().places))

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from vpcmend.model.finding import Finding, worst_first
+from vpcmend.model.names import Names
 from vpcmend_cli.output import exports, markdown
 from vpcmend_cli.output.coverage import Coverage
 from vpcmend_cli.output.formats import Format, View
@@ -71,10 +72,10 @@ def html_page(
     return page(sorted(findings, key=worst_first), coverage, network, timelines)
 
 
-def show_timeline(moments: Iterable[Moment]) -> None:
+def show_timeline(moments: Iterable[Moment], names: Names) -> None:
     from vpcmend_cli.output.terminal import timeline  # imports Rich
 
-    write(timeline(in_order(moments)))
+    write(timeline(in_order(moments), names))
 
 
 def write_json(value: object) -> None:

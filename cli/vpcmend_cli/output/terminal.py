@@ -5,12 +5,14 @@ Everything goes through Rich as `Text`, never as a string, which Rich would read
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from rich.console import Console
 from rich.text import Text
 
 from vpcmend.model.finding import Finding, Severity, Status
+from vpcmend.model.names import Names, beside_ids
 from vpcmend.model.text import counted, plain, stamp
 from vpcmend.notices import wording
 from vpcmend.notices.prose import blocks
@@ -36,7 +38,9 @@ COLOURS = {
 class Sheet:
     """Lines that are wrapped under their own indent, and never padded: a pipe should get no trailing spaces."""
 
-    def __init__(self) -> None:
+    def __init__(self, naming: Callable[[str], str] = str) -> None:
+        """`naming` puts Names into each text that is added."""
+        self._naming = naming
         # Left to itself, Rich goes on writing bold and dim under NO_COLOR.
         self.console = Console(color_system=None if os.environ.get("NO_COLOR") else "auto")
         self.width = max(self.console.width, NARROWEST) if self.console.is_terminal else WIDTH
@@ -45,7 +49,7 @@ class Sheet:
     def add(self, text: str = "", style: str = "", *, lead: Text | int = 0) -> None:
         """Add wrapped text. `lead`, a label or a number of spaces, goes before its first line and indents the rest."""
         prefix = Text(" " * lead) if isinstance(lead, int) else lead
-        for line in Text(plain(text)).wrap(self.console, self.width - prefix.cell_len):
+        for line in Text(plain(self._naming(text))).wrap(self.console, self.width - prefix.cell_len):
             line.stylize(style)
             whole = prefix + line
             whole.rstrip()
@@ -184,8 +188,8 @@ def brief_list(findings: Sequence[Finding]) -> str:
     return str(sheet)
 
 
-def timeline(moments: Sequence[Moment]) -> str:
-    sheet = Sheet()
+def timeline(moments: Sequence[Moment], names: Names) -> str:
+    sheet = Sheet(partial(beside_ids, names=names))
     for moment in moments:
         time = Text.assemble((stamp(moment.time), "dim"), "  ")
         sheet.add(moment.what, lead=time)

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from rich.text import Text
 
 from vpcmend.advice.paths import sentence
 from vpcmend.model.advice import steps_as_text
-from vpcmend.model.text import and_more, counted, listed_briefly, plain, stamp
+from vpcmend.model.names import Names, beside_ids, with_names
+from vpcmend.model.text import and_more, counted, listed_briefly, plain, quoted, stamp
 from vpcmend.network.hops import Trace
 from vpcmend.network.path import Reachability, Trip
 from vpcmend_cli.output.coverage import Coverage
@@ -21,8 +23,9 @@ MAX_PARTS = 10
 MAX_PAIRS = 5  # of networks, in one line
 
 
-def path(answer: Answer, coverage: Coverage) -> str:
-    sheet = Sheet()
+def path(answer: Answer, coverage: Coverage, names: Names) -> str:
+    """The sentences use Names, and each hop has its id as well."""
+    sheet = Sheet(partial(with_names, names=names))
     worst = answer.trips[0]
     traffic = answer.protocol.upper() or "by routing alone"
     if answer.port is not None:
@@ -37,8 +40,8 @@ def path(answer: Answer, coverage: Coverage) -> str:
     if len(answer.trips) + len(answer.unrouted) > 1:
         sheet.add()
         _add_parts(sheet, answer)
-    _add_direction(sheet, f"Out, from {worst.source.span} to {worst.destination.span}", worst.forward)
-    _add_direction(sheet, "Back", worst.reverse)
+    _add_direction(sheet, f"Out, from {worst.source.span} to {worst.destination.span}", worst.forward, names)
+    _add_direction(sheet, "Back", worst.reverse, names)
     if answer.culprits or answer.causes:
         sheet.add()
         sheet.add("Cause", "bold")
@@ -86,7 +89,7 @@ def _rows(trips: Sequence[Trip], is_counted: bool) -> list[str]:
     return [f"{source} to {listed_briefly(spans)}: {outcome}" for (source, outcome), spans in destinations.items()]
 
 
-def _add_direction(sheet: Sheet, heading: str, trace: Trace | None) -> None:
+def _add_direction(sheet: Sheet, heading: str, trace: Trace | None, names: Names) -> None:
     sheet.add()
     sheet.add(heading, "bold")
     if not trace:
@@ -98,15 +101,18 @@ def _add_direction(sheet: Sheet, heading: str, trace: Trace | None) -> None:
         if hop.place != place:
             sheet.add(f"in account {hop.place.account}, {hop.place.region}", "dim", lead=2)
         place = hop.place
-        sheet.lines.append(Text(plain(f"    {hop.id:{width}}  {hop.note}".rstrip())))
+        about = [quoted(names[hop.id])] if hop.id in names else []
+        if hop.note:
+            about.append(with_names(hop.note, names))
+        sheet.lines.append(Text(plain(f"    {hop.id:{width}}  {': '.join(about)}".rstrip())))
     if trace.stop:
         verdict = Reachability.BLOCKED if trace.is_blocked else Reachability.UNKNOWN
         label = "Stops: " if trace.is_blocked else "Not known: "
         sheet.add(trace.stop.why, lead=Text.assemble("  ", (label, STYLES[verdict])))
 
 
-def changes(entries: Sequence[NetworkChange], coverage: Coverage) -> str:
-    sheet = Sheet()
+def changes(entries: Sequence[NetworkChange], coverage: Coverage, names: Names) -> str:
+    sheet = Sheet(partial(beside_ids, names=names))
     sheet.add_coverage(coverage)
     sheet.add()
     for entry in entries:

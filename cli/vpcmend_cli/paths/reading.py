@@ -8,6 +8,7 @@ from vpcmend.engine.networks.reading import places_of
 from vpcmend.engine.reconcile.reads import Inventory
 from vpcmend.model import ports
 from vpcmend.model.errors import NotAllowedError, NotKnownError
+from vpcmend.model.names import names_of
 from vpcmend.model.resources import Attachment, Peering, Query, Resource, Subnet
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.scope import Scope
@@ -26,6 +27,7 @@ class NetworkReader:
     def __init__(self, ec2: ports.Ec2Reader, places: Sequence[Place], may_read: Callable[[Place], bool]) -> None:
         self.places = places
         self.unread = Unread()
+        self.names: dict[str, str] = {}  # the Name tags of all that has been read, by id
         self.net = Topology(self._find, list(dict.fromkeys(place.region for place in places)))
         self._ec2 = ec2
         self.may_read = may_read
@@ -68,11 +70,14 @@ class NetworkReader:
         if not self.may_read(place):
             return None
         try:
-            return Inventory(self._ec2.describe(place, kind, by, [value]))
+            inventory = Inventory(self._ec2.describe(place, kind, by, [value]))
         except NotAllowedError as error:
             self.unread.refused(place, error)
         except NotKnownError:  # A snapshot lacks it, which the answer says if it matters.
             pass
+        else:
+            self.names.update(names_of(inventory.all))
+            return inventory
         return None
 
 

@@ -10,7 +10,7 @@ from vpcmend.engine.store.repository import Store
 from vpcmend.model.change import Change
 from vpcmend.model.errors import VpcmendError
 from vpcmend.model.muting import is_actor
-from vpcmend.model.names import is_an_id
+from vpcmend.model.names import Names, is_an_id
 from vpcmend.model.resources import Vpc
 from vpcmend.model.subject import Place, prefix_of
 from vpcmend.model.text import command, counted, listed, listed_briefly, quoted, stamp, worded_duration
@@ -26,7 +26,7 @@ from vpcmend_cli.sources.account.scope import ChosenScope, ScopeRequest
 from vpcmend_cli.sources.account.unread import Unread
 from vpcmend_cli.sources.deployment import blind_spots
 from vpcmend_cli.sources.deployment.client import DeploymentClient
-from vpcmend_cli.sources.deployment.names import id_for
+from vpcmend_cli.sources.deployment.names import id_for, stored_names
 from vpcmend_cli.sources.stored_calls import calls_in
 
 LEAST_HISTORY_DAYS = 30  # Only an earlier call can say what a route was before it was changed.
@@ -34,8 +34,11 @@ LEAST_HISTORY_DAYS = 30  # Only an earlier call can say what a route was before 
 
 def recent_changes(
     request: ScopeRequest, deployment_name: str, length: timedelta, vpc: str, actor: str
-) -> tuple[list[NetworkChange], Coverage]:
-    """The changes of the last `length`, oldest first. `vpc` and `actor` filter them, unless they are empty."""
+) -> tuple[list[NetworkChange], Coverage, Names]:
+    """The changes of the last `length`, oldest first, what they rest on, and the Names of what was read for them.
+
+    `vpc` and `actor` filter them, unless they are empty.
+    """
     caller, scope, client = choose_places(request, deployment_name)
     reader = live_reader(caller, scope, request.role)
     vpc = _vpc_id(vpc, reader, client) if vpc else ""
@@ -74,7 +77,8 @@ def recent_changes(
         )
     if not request.role and any(place.account != caller.place.account for place in stores):
         coverage.gaps.append("in other accounts, the broken paths that have no finding: --role NAME works them out")
-    return changes, coverage
+    names = stored_names(client, {change.call.place for change in changes}) if client else {}
+    return changes, coverage, names | reader.names
 
 
 def _is_by(call: Change, actor: str, identity: DeploymentIdentity) -> bool:

@@ -82,6 +82,15 @@ def with_names(text: str, names: Names) -> str:
     return _VERBATIM_OR_ID.sub(replacement, text) if labels else text
 
 
+def beside_ids(text: str, names: Names) -> str:
+    """Returns the text with each id followed by its Name, for a listing in which the ids must stay."""
+
+    def replacement(match: re.Match[str]) -> str:
+        return f"{match[0]} {quoted(names[match['id']])}" if match["id"] in names else match[0]
+
+    return _VERBATIM_OR_ID.sub(replacement, text)
+
+
 def legend(names: Names) -> str:
     """Returns the line that gives the id behind each Name, or "" if there is no Name."""
     pairs = [f"{label(resource, name)} is {resource}" for resource, name in names.items()]

@@ -1,6 +1,6 @@
 """Finding the resources and the findings that an id or a Name tag stands for, from what a deployment has stored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from vpcmend.engine.store import networks
@@ -59,6 +59,15 @@ def resources_for(client: DeploymentClient, wanted: str, records: Sequence[Findi
     if not named and not is_an_id(wanted):
         named.update(_resources_named(client, wanted))
     return {wanted, *named}
+
+
+def stored_names(client: DeploymentClient, places: Iterable[Place]) -> dict[str, str]:
+    """Returns the Name tags in the latest inventories of some places, by resource id."""
+    names: dict[str, str] = {}
+    with ThreadPoolExecutor(THREADS) as pool:
+        for in_one_place in pool.map(lambda place: networks.names_in(client.store, place), sorted(places)):
+            names |= in_one_place
+    return names
 
 
 def _mentioned_by(finding: Finding) -> set[str]:
