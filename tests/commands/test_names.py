@@ -46,6 +46,25 @@ def test_commands_take_names(box, vpcmend, refused_route):
     assert vpcmend("mute", "private", "--reason", "known", "--yes").out == f"{finding.id} is muted.\n"
 
 
+def test_path_changes_and_history_show_names(box, vpcmend):
+    network = box.person("network", "terraform")
+    vpc = network.vpc("10.1.0.0/16", {"Name": "prod-app"})
+    subnet = network.subnet(vpc, "10.1.1.0/24")
+    table = network.route_table(vpc, subnet)
+    network.tag(table, {"Name": "[red]public"})
+    network.route(table, "0.0.0.0/0", GatewayId=network.internet_gateway(vpc))
+    box.skip(minutes=12)
+    network.ec2.delete_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0")
+    box.skip(minutes=7)
+
+    path = " ".join(vpcmend("path", "prod-app", "internet").out.split())
+    assert "BLOCKED prod-app to" in path and f'{table} "[red]public": no route' in path
+    assert 'Stops: The route table "[red]public" has no route' in path and f"--route-table-id {table} " in path
+    for listing in (vpcmend("changes"), vpcmend("history", "prod-app")):
+        assert f'{table} "[red]public"' in " ".join(listing.out.split())
+    assert vpcmend("path", "prod-app", "internet", "--format", "json").out.count("[red]") == 0
+
+
 def test_path_from_the_hub_says_to_add_a_role(world, vpcmend):
     box = world.deploy({"scope": {"accounts": [OTHER]}})
     box.person(account=OTHER).vpc("10.1.0.0/16", {"Name": "prod-app"})
@@ -116,3 +135,7 @@ def test_one_job_that_changes_an_owner_tag_on_many_resources_is_one_mail(box):
     (mail,) = box.mail.take()
     assert mail.subject == "[vpcmend] MEDIUM: 8 findings: owner tags that role/tagger changed"
     assert all(f'"site{n}" ({gateway})' in mail.body for n, gateway in enumerate(gateways, 1))
+    commands = [line.strip() for line in mail.body.splitlines() if line.startswith("    ")]
+    assert {command.split()[4] for command in commands if "create-tags" in command} == set(gateways)
+    resolved = {command.split()[2] for command in commands if command.startswith("vpcmend resolve")}
+    assert resolved == {finding.id for finding in found(box, "ownership-tags")}

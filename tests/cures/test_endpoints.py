@@ -63,7 +63,7 @@ def test_a_route_table_that_another_endpoint_has(box, cure, tables_asked_for):
     assert ours == (free if cure.option == 1 else tables)
 
 
-@cures("blocked-call: without a Gateway endpoint", options=2)
+@cures("blocked-call: needs a Gateway endpoint", options=2)
 def test_private_dns_for_s3_with_no_gateway_endpoint(box, cure):
     person = box.person("app", "cli")
     vpc = person.vpc()

@@ -12,7 +12,7 @@ from vpcmend.model.advice import Step, steps_as_text
 from vpcmend.model.change import Actor
 from vpcmend.model.finding import Party, Status
 from vpcmend.model.names import with_names
-from vpcmend.model.notice import Hub, News, Notice
+from vpcmend.model.notice import Hub, News, Notice, SharedCause
 from vpcmend.notices import chat, commands, mail, pagerduty, wording
 from vpcmend.notices.subject import fit
 
@@ -112,6 +112,30 @@ def test_a_subject_with_no_names_keeps_its_point(title, point):
 def test_a_short_subject_says_a_noun_once_for_two_names():
     title = 'The VPN "office" and the VPN "warehouse" use the same inside range, on the router 203.0.113.10'
     assert fit(f"[vpcmend] LOW: {title}", 99).endswith('The VPNs "office" and "warehouse" use the same inside range')
+
+
+@pytest.mark.parametrize("name", ["shop frontend production eu-west-1 blue", "shop-frontend-production-eu-west-1-blue"])
+@pytest.mark.parametrize(
+    ("label", "title", "ending"),
+    [
+        ("Ended, not repaired", "vpc-1 can no longer reach vpc-2 and vpc-3", r'ue2"? and .*ue3"?'),
+        ("Ended, not repaired", "vpc-1 can no longer reach vpc-2, vpc-3 and 1,200 more", r'ue2"? and 1,201 more'),
+        ("Resolved", "vpc-1 and vpc-2 can no longer reach vpc-3, vpc-4 and the internet", r'ue3"? and 2 more'),
+    ],
+)
+def test_a_subject_with_many_long_names_counts_some_and_is_not_cut(name, label, title, ending):
+    names = {f"vpc-{number}": f"{name}{number}" for number in range(1, 5)}
+    subject = fit(f"[vpcmend] {label}: {with_names(title, names)}", 99)
+    assert re.search(f"can no longer reach .*{ending}$", subject)
+
+
+def test_a_page_gives_a_command_once_and_reads_with_any_cause():
+    details = pagerduty.trigger("key", finding(check="ownership-takeover"), None)["payload"]["custom_details"]
+    assert str(details).count("vpcmend show") == 1
+    page = pagerduty.trigger("key", finding(title="A path works"), SharedCause("key", "web can no longer reach data"))
+    assert page["payload"]["summary"].endswith("works (one of several findings: web can no longer reach data)")
+    page = pagerduty.trigger("key", finding(title="A path works"), SharedCause("key", "A path works"))
+    assert page["payload"]["summary"].count("A path works") == 1
 
 
 def test_a_fix_that_was_undone_is_not_headed_as_fixed():

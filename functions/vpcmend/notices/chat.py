@@ -105,8 +105,12 @@ def _group(group: Group, hub: Hub | None) -> str:
         return _join([reason, *footer])
     about = [f"The first of them: {_where(worst)}", *(f"By {_code_span(party)}" for party in wording.parties(worst, 1))]
     room = _room_beside(about + footer)
-    advice = _prose(worst.advice, room // 2)
-    return _join([*about, _prose(detail, room - len(advice)), f"What to do:\n\n{advice}", *footer])
+    for_all = wording.cure_for_all(group)
+    if for_all and size(for_all) <= room // 2:
+        advice = f"What to do about them all:\n\n{_prose(for_all, room * 2 // 3)}"
+    else:
+        advice = f"What to do about it:\n\n{_prose(worst.advice, room // 2)}"
+    return _join([*about, _prose(detail, room - len(advice)), advice, *footer])
 
 
 def _digest(digest: Digest, hub: Hub | None) -> str:

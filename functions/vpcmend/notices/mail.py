@@ -100,7 +100,7 @@ def _group(group: Group, hub: Hub | None) -> list[str]:
     if worst.status is Status.OPEN:
         sections += [
             _section("The first of them", [clip(worst.title, 500), excerpt(detail, PROSE_BYTES // 2)]),
-            _section("What to do about it", [excerpt(worst.advice, PROSE_BYTES // 2)]),
+            _cure_of_group(group),
             _commands(commands.for_group(group, hub)),
             _section("What is affected", entries),
             _section("Who", wording.parties(worst, 20)),
@@ -113,6 +113,13 @@ def _group(group: Group, hub: Hub | None) -> list[str]:
             _commands(commands.for_group(group, hub)),
         ]
     return [*sections, _facts([("Account", clip(worst.account, 40))])]
+
+
+def _cure_of_group(group: Group) -> str:
+    for_all = wording.cure_for_all(group)
+    if for_all and size(for_all) <= PROSE_BYTES // 2:
+        return _section("What to do about them all", [for_all])
+    return _section("What to do about it", [excerpt(group.notices[0].finding.advice, PROSE_BYTES // 2)])
 
 
 def _digest(digest: Digest, hub: Hub | None) -> list[str]:

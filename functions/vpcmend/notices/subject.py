@@ -8,8 +8,11 @@ from vpcmend.notices.prose import clip, size
 
 _SERVICE_PREFIX = re.compile(r"\bcom\.amazonaws\.[a-z0-9-]+\.")
 _NOUN = re.compile(rf'\b[Tt]he (?:{"|".join(NOUNS.values())}) (?=")')
+_PLURAL_NOUN = re.compile(rf'\b[Tt]he (?:{"|".join(NOUNS.values())})s (?=")')
 _SAME_NOUN_TWICE = re.compile(rf'\b([Tt]he) ({"|".join(NOUNS.values())}) ("[^"]*") and the \2 (?=")')
 _NAME_OR_WORD = re.compile(r'"[^"]*"|[^\s,]+')
+_LISTED = r'(?:"[^"]*"|[^\s,"]+\.\.\.[^\s,"]+)'  # a Name that is quoted or has been shortened
+_LIST = re.compile(rf"({_LISTED})((?:, {_LISTED})*) and (?:([\d,]+) more|the internet|{_LISTED})")
 _ADDRESS = re.compile(r"[0-9a-f.:]+(/\d+)?")
 _PARAMETER = re.compile(r"[A-Z][A-Za-z0-9]{,31}")  # AWS's own words, such as PrivateDnsEnabled
 _AFTERTHOUGHT = re.compile(r", (?:on|since|still|where|which) [^,]*$")  # The sentence stands without it.
@@ -37,7 +40,16 @@ def _ever_shorter(line: str) -> Iterator[str]:
         yield line
     for sentence in dict.fromkeys((line, _AFTERTHOUGHT.sub("", line))):
         for longest in range(LONGEST, SHORTEST - 1, -1):
-            yield _with_words_of(longest, sentence)
+            line = _with_words_of(longest, sentence)
+            yield line
+    line = _PLURAL_NOUN.sub("", line)
+    yield line
+    yield _LIST.sub(_first_and_count, line)
+
+
+def _first_and_count(names: re.Match[str]) -> str:
+    first, middle, unnamed = names.groups("1")
+    return f"{first} and {len(re.findall(_LISTED, middle)) + int(unnamed.replace(',', '')):,} more"
 
 
 def _with_words_of(longest: int, line: str) -> str:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
+from vpcmend.model.advice import steps_as_text
 from vpcmend.model.finding import Finding, Party, Severity, Status
 from vpcmend.model.names import legend, with_names
 from vpcmend.model.notice import Digest, Group, News, Notice
@@ -87,6 +89,18 @@ def shared_detail(findings: Sequence[Finding]) -> str:
     """Returns the details of findings that are worded alike as one text, in which no line is repeated."""
     alike = zip_longest(*(ending(finding)[1].split("\n") for finding in findings), fillvalue="")
     return "\n".join(filter(None, dict.fromkeys(line for lines in alike for line in lines)))
+
+
+def cure_for_all(group: Group) -> str:
+    """Returns the advice with every finding's commands, or "" unless the findings' steps differ only in those."""
+    cures = [notice.finding.steps for notice in group.notices if notice.finding.status is Status.OPEN]
+    wordings = {tuple(replace(step, command="") for step in steps) for steps in cures}
+    if len(wordings) != 1:
+        return ""
+    return steps_as_text(
+        replace(alike[0], command="\n".join(dict.fromkeys(step.command for step in alike)))
+        for alike in zip(*cures, strict=True)
+    )
 
 
 def ids(*findings: Finding) -> list[str]:

@@ -111,7 +111,7 @@ ROWS = [
             ("ansible", "to false in its DNS options"),
         )
     ),
-    Row("no Gateway endpoint, from records", private_dns_for_s3().without(Endpoint), "low", "without a Gateway"),
+    Row("no Gateway endpoint, from records", private_dns_for_s3().without(Endpoint), "low", "needs a Gateway endpoint"),
     Row("a Gateway endpoint now", private_dns_for_s3().beside(LIVE_GATEWAY), SILENT),
     Row("a Gateway endpoint now, from records", private_dns_for_s3().without(Endpoint).knowing(SECOND_GATEWAY), SILENT),
     Row(

@@ -104,7 +104,7 @@ def gateway_endpoint_missing(case: Case[Any], call: Change) -> Explanation:
         add_gateway = [aws(f"{text}:", case.place, *create)]
     return Explanation(
         obstacle=None,
-        title=f"An endpoint for {service} in {vpc} can't have private DNS without a Gateway endpoint",
+        title=f"Private DNS for {service} in {vpc} needs a Gateway endpoint",
         detail=f"{INBOUND_ONLY} is on, as it is by default. Private DNS then serves only queries from outside the VPC, "
         "and AWS requires a Gateway endpoint for the VPC's own traffic. The VPC has none for that service.",
         steps=either(for_everyone, [*add_gateway, tool.run_again()]),

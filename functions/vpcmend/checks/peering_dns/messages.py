@@ -191,7 +191,8 @@ class OptionOff:
             effect = "The peer could reach no host there by a public address, so no connection changes."
             steps = []
         if not case.scope.manages(peer.place.account) and not peer.dns_resolution:
-            text = f"The other direction {_their_option(peer)}. To have it on, account {peer.place.account} can run:"
+            state = f"The option for the other direction {_their_option(peer)}."
+            text = f"{state} To have it on, account {peer.place.account} can run:"
             steps.append(_command(text, peering, peer))
         wording = Wording(
             f"Turned on DNS resolution on the {side.name} side of {peering.id}",

@@ -29,6 +29,7 @@ from vpcmend.notices.prose import clip
 BURST_QUIET = timedelta(seconds=10)
 CAUSE_QUIET = timedelta(seconds=70)  # over a minute, since a cause's findings can be spread over two ticks
 LONGEST_HOLD = 4  # times the quiet period, for news that never stops arriving
+MAX_IN_FULL = 25  # Up to this many findings of one cause are read, so that their message can give all their commands.
 SOONEST_RETRY, LATEST_RETRY = timedelta(minutes=1), timedelta(minutes=30)
 
 
@@ -162,7 +163,7 @@ def _message(ctx: Connected, notes: list[Note]) -> Notice | Group:
     lead = _in_full(ctx, worst)
     if len(notes) == 1:
         return lead
-    if worst.cause and worst.cause.is_one_fix:
+    if worst.cause and len(notes) <= MAX_IN_FULL:
         return Group(worst.cause, (lead, *(_in_full(ctx, note) for note in ordered[1:])))
     return Group(worst.cause, (lead, *(Notice(note.news, note.finding) for note in ordered[1:])))
 
