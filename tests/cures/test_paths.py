@@ -126,7 +126,7 @@ def test_a_deleted_attachment(network, cure, segment):
     network.follow(cure, "DeleteTransitGatewayVpcAttachment", removes=removes)
 
 
-@first_option("path-lost: Give the successor of")
+@first_option("path-lost: Give the new attachment what")
 def test_a_deleted_peering_of_two_gateways(world, cure):
     owner = world.deploy().person("network")
     east, west = Hub(owner), Hub(owner, first_spoke=30)

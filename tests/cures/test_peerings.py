@@ -205,17 +205,22 @@ def test_dns_where_the_hosts_cannot_be_read(world, cure):
 
 
 @cures("peering-dns: to the wrong network", options=3)
-def test_dns_where_the_peer_routes_that_range_elsewhere(world, cure):
+@pytest.mark.parametrize("destination", ["10.9.0.0/16", "10.8.0.0/13"])
+def test_dns_where_the_peer_routes_that_range_elsewhere(world, cure, destination):
     person = deploy(world)
     hub, first, second = (person.vpc(cidr) for cidr in ("10.0.0.0/16", "10.9.0.0/16", "10.9.0.0/16"))
     person.accept(routed := person.request_peering(first, hub))
     world.run(seconds=5)
-    person.route(table := person.route_table(hub), "10.9.0.0/16", VpcPeeringConnectionId=routed)
+    person.route(table := person.route_table(hub), destination, VpcPeeringConnectionId=routed)
     person.accept(peering := person.request_peering(second, hub))
     world.run(seconds=5)
-    route = {"RouteTableId": table, "DestinationCidrBlock": "10.9.0.0/16", "VpcPeeringConnectionId": peering}
-    cure.follow(by_hand={"point them at": lambda: person.ec2.replace_route(**route)})
+    cure.follow()
     assert person.dns(peering, "requester") == (cure.option < 3)
+    (routed_table,) = person.ec2.describe_route_tables(RouteTableIds=[table])["RouteTables"]
+    targets = {route["DestinationCidrBlock"]: route.get("VpcPeeringConnectionId") for route in routed_table["Routes"]}
+    # A wider route serves other ranges too, so it stays.
+    assert targets[destination] == (peering if cure.option == 1 and destination == "10.9.0.0/16" else routed)
+    assert (targets.get("10.9.0.0/16") == peering) == (cure.option == 1)
 
 
 @cures("peering-dns: not in trusted_accounts", "peering-dns: vpcmend doesn't manage")

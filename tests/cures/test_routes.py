@@ -93,6 +93,19 @@ def test_a_detached_gateway(site, cure, kind):
     mend_blackhole(site, cure, gateway)
 
 
+@cures("route-blackhole: make one and attach it", options=2)
+def test_the_internet_gateway_is_deleted(site, cure):
+    old = site.person.internet_gateway(site.vpc)
+    site.person.route(site.table, DEFAULT, GatewayId=old)
+    site.ec2.detach_internet_gateway(InternetGatewayId=old, VpcId=site.vpc)
+    site.ec2.delete_internet_gateway(InternetGatewayId=old)
+    site.box.run(minutes=12)
+    gives_up = cure.option == 2
+    cure.follow(removes=["DeleteRoute"] if gives_up else [])
+    attached = site.ec2.describe_internet_gateways(Filters=[{"Name": "attachment.vpc-id", "Values": [site.vpc]}])
+    assert [made["InternetGatewayId"] for made in attached["InternetGateways"]] == ([] if gives_up else [site.target()])
+
+
 @cures("route-blackhole: Option 1. Attach", options=2)
 def test_a_deleted_attachment(site, cure):
     gateway = site.person.transit_gateway()

@@ -6,8 +6,9 @@ from dataclasses import replace
 from vpcmend.advice.commands import Variable, aws, line, lookup, with_retry
 from vpcmend.advice.links import DEFAULT_ROUTE, new_nat_gateway, peer_again, public_subnet
 from vpcmend.advice.routing import set_routing_entry
+from vpcmend.advice.vpns import LOAD_THE_ROUTER, vpn_again
 from vpcmend.model.advice import Step
-from vpcmend.model.resources import Attachment, Peering, RouteTable, TransitGateway, TransitTable
+from vpcmend.model.resources import Attachment, Peering, RouteTable, TransitGateway, TransitTable, Vpn
 from vpcmend.model.settings import ASSOCIATION, DROP, ON, Setting
 from vpcmend.model.subject import Place, prefix_of
 from vpcmend.model.text import listed_briefly
@@ -70,7 +71,7 @@ def put_back_steps(state: NetworkState, found: Sequence[Difference]) -> list[Ste
         elif isinstance(gone, RouteTable | TransitTable):
             variable = Variable(f"table_{len(new_ids) + 1}")
             new_ids[gone.id] = line(variable)
-            steps.append(_make_table_again(place, gone, variable))
+            steps += _make_table_again(place, gone, variable)
 
     defaults = _defaults_for_new_attachments(state, found)
     found = undoable(state, found)
@@ -117,7 +118,7 @@ def give_it_the_old_entries(attachment: str, found: Sequence[Difference]) -> lis
             needs.append(f"a propagation to {entry.holder}")
         elif entry.kind is Setting.ROUTE and difference.was == attachment:
             needs.append(f"the route to {entry.name} in {entry.holder}")
-    return [Step(f"Give the successor of {attachment} {listed_briefly(needs, 20)}.")] if needs else []
+    return [Step(f"Give the new attachment what {attachment} had: {listed_briefly(needs, 20)}.")] if needs else []
 
 
 def _order_of_undoing(difference: Difference) -> tuple[bool, bool]:
@@ -132,14 +133,17 @@ def _zone_of(state: NetworkState, difference: Difference) -> tuple[str, str] | N
     return (entry.holder, subnet.zone) if subnet else None
 
 
-def _make_table_again(place: Place, gone: RouteTable | TransitTable, variable: Variable) -> Step:
+def _make_table_again(place: Place, gone: RouteTable | TransitTable, variable: Variable) -> list[Step]:
     text = f"Make {gone.id} again. Run all these steps in one shell, since ${variable} holds its new id:"
     if isinstance(gone, RouteTable):
-        return lookup(
-            text, variable, place, "create-route-table", "--vpc-id", gone.vpc, query="RouteTable.RouteTableId"
-        )
+        words = ["create-route-table", "--vpc-id", gone.vpc]
+        return [lookup(text, variable, place, *words, query="RouteTable.RouteTableId")]
     words = ["create-transit-gateway-route-table", "--transit-gateway-id", gone.gateway]
-    return lookup(text, variable, place, *words, query="TransitGatewayRouteTable.TransitGatewayRouteTableId")
+    create = lookup(text, variable, place, *words, query="TransitGatewayRouteTable.TransitGatewayRouteTableId")
+    words = ["describe-transit-gateway-route-tables", "--transit-gateway-route-table-ids", variable]
+    words += ["--query", "TransitGatewayRouteTables[0].State", "--output", "text"]
+    state = aws("Wait until it is available:", place, *words)
+    return [create, with_retry(replace(state, command=f"{state.command} | grep available"))]
 
 
 def _attach_again(place: Place, gone: Attachment, found: Sequence[Difference]) -> list[Step]:
@@ -182,8 +186,8 @@ def _bring_back(state: NetworkState, removal: Difference, found: Sequence[Differ
             [] if is_second_half else [Step(f"Attach {gone.attached} to {gone.gateway} again, in place of {holder}.")]
         )
         return [*attach, *give_it_the_old_entries(holder, found)]
-    if prefix_of(holder) == "vpn":
-        return [Step(f"Make a VPN in {place.region} to replace {holder}, and load its configuration onto the router.")]
+    if isinstance(gone, Vpn):
+        return [*vpn_again(place, gone, found), LOAD_THE_ROUTER]
     if prefix_of(holder) != "nat":
         return [Step(f"Attach {holder} again, or make another in {place.region} and point the routes at that.")]
     # A NAT gateway is never attached, and a deleted one can't be restored.

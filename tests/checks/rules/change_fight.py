@@ -116,7 +116,7 @@ ROWS = [
     Row("the same, with no replacement", applies(*"aaa", interrupts=False), SILENT),
     Row("a tunnel restarted in the console", applies(*"aaa", by=actor("admin", "console")), SILENT),
     Row("tunnel options that go back and forth", applies(*"abababa"), "high", "The same happens to IKEVersions at"),
-    Row("a route", rounds(3), "high", "role/network and role/payments", {"times": 3}),
+    Row("a route", rounds(3), "high", "role/network sets it to nat-1 and role/payments ", {"times": 3}),
     Row("a removed route", rounds(3, values=(None, "nat-1")), "high", "put back to nat-1"),
     Row("propagation", rounds(3, Setting.PROPAGATION.key("vgw-1"), (None, ON)), "high", "from vgw-1"),
     Row("an endpoint's table", rounds(3, Setting.ENDPOINT_TABLE.key("rtb-1"), (None, ON), on="vpce-1"), "medium"),

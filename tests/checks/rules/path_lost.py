@@ -391,7 +391,7 @@ ROWS = [
         evidence={"reason": "no-vpn", "cut_off": [{"from": "vpc-1", "to": "vpn-1"}, {"from": "vpn-1", "to": "vpc-1"}]},
     ),
     Row("and stays deleted", NO_VPN.then().then(), "high", "create-vpn-connection-route"),
-    Row("after its own route", TO_OFFICE.then(vpn(routes=())).then(without=["vpn-1"]), "high", "Make a VPN"),
+    Row("after its own route", TO_OFFICE.then(vpn(routes=())).then(without=["vpn-1"]), "high", "create-vpn-connection"),
     Row("and its successor is not up", NO_VPN.then(vpn(2, static=False, up={"34.0.0.1": False})), "high"),
     Row(
         "behind a prefix list",
@@ -527,9 +527,11 @@ ROWS = [
         "high",
         "Send 10.1.0.0/16 to the new peering in rtb-2",
     ),
-    Row("whose peering goes later", ATTACHED_AND_PEERED.then(*HALF_MOVED).then(without=["pcx-1"]), "high"),
+    Row(
+        "whose peering goes later", ATTACHED_AND_PEERED.then(*HALF_MOVED).then(without=["pcx-1"]), "high", "Peer vpc-1"
+    ),
     Row("a NAT gateway's successor with no way out", with_nat.then(*BAD_NAT, without=["nat-1"]), "high"),
-    Row("whose old one goes later", with_nat.then(*BAD_NAT).then(without=["nat-1"]), "high"),
+    Row("whose old one goes later", with_nat.then(*BAD_NAT).then(without=["nat-1"]), "high", "create-nat-gateway"),
     Row(
         "its maker takes a firewall from under everyone",
         network(*INSPECTED).then(

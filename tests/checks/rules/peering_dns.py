@@ -124,7 +124,7 @@ HOST_ROWS = [
     exposed(
         "in a subnet that is too new to be listed",
         PUBLIC.beside(replace(HOST, subnet="subnet-9")),
-        "Wait until nothing blocks",
+        "yet. Wait until that has passed",
     ),
     exposed("to another protocol", PUBLIC.beside(admitting("0.0.0.0/0", protocol="50")), "admits protocol 50"),
     exposed(

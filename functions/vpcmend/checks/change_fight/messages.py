@@ -81,14 +81,11 @@ def tunnel_options_report(case: Case[Options], fights: Sequence[Fight]) -> Repor
 def fight_report(case: Case[Options], fight: Fight, discriminator: str = "") -> Report:
     kind, _ = parse_key(fight.setting)
     writers = [short_principal(writer) for writer in fight.writers]
-    subject = "The only writer is" if len(writers) == 1 else "The writers are"
-    sentences = [f"{subject} {listed(writers)}."]
     if len(writers) == 1:
-        sentences.append("It undoes its own changes.")
-    elif kind is Setting.TAG:
-        sentences.append("Whichever ran last wins.")
+        sentences = [f"The only writer is {writers[0]}. It undoes its own changes."]
     else:
-        sentences.append("Whichever ran last wins, and the other one's network is wrong until it runs again.")
+        harm = "" if kind is Setting.TAG else ", and the other one's network is wrong until it runs again"
+        sentences = [f"Of its writers, {_what_each_does(fight)}. Whichever ran last wins{harm}."]
     if round(fight.share_missing, 2):
         sentences.append(f"Lately the setting was missing {fight.share_missing:.0%} of the time.")
     if cause := _possible_cause(case, fight):
@@ -103,6 +100,21 @@ def fight_report(case: Case[Options], fight: Fight, discriminator: str = "") -> 
         cures=_cures(case, fight),
         explained_by=OtherFinding(TAKEOVER) if kind is Setting.TAG else None,
     )
+
+
+def _what_each_does(fight: Fight) -> str:
+    """Says what each writer last did to the setting."""
+    last = {turn.call.actor.principal: turn.value for turn in fight.turns if turn.call}
+    clauses = []
+    for writer, value in sorted(last.items()):
+        deed = "removes it" if value is None else f"sets it to {_shown(fight, value)}"
+        clauses.append(f"{short_principal(writer)} {deed}")
+    return listed(clauses)
+
+
+def _shown(fight: Fight, value: str | None) -> str:
+    is_resource = parse_key(fight.setting)[0] is not Setting.TAG and prefix_of(value or "")
+    return value if value and is_resource else quoted(value)
 
 
 def rewritten_on_every_run(case: Case[Options], fight: Fight) -> Report:
@@ -135,8 +147,6 @@ def _report(
     value = last.settings[fight.setting]
     window = case.options.window
     times = len(fight.put_backs) + case.count_archived(counted_as(fight.setting, value), since=last.time - window)
-    is_resource = parse_key(fight.setting)[0] is not Setting.TAG and prefix_of(value or "")
-    shown = value if is_resource else quoted(value)
     end_finding = resolve(
         case.finding_id(discriminator), "Then end this finding. It opens again if the setting is put back again:"
     )
@@ -144,7 +154,7 @@ def _report(
         discriminator=discriminator,
         severity=severity,
         title=title,
-        detail=f"{_whom_it_affects(case)}The setting was put back to {shown} {times:,} times in "
+        detail=f"{_whom_it_affects(case)}The setting was put back to {_shown(fight, value)} {times:,} times in "
         f"{worded_duration(window)}, last at {when(last.time)}. {explanation}",
         steps=either(*([*cure, end_finding] for cure in cures)),
         calls=fight.calls,
@@ -236,7 +246,7 @@ def _cures(case: Case[Options], fight: Fight) -> list[list[Step]]:
     if len(fight.writers) == 1:
         how = f"find the two places where {short_principal(fight.writers[0])} sets it, and take it out of one"
     else:
-        how = "take it out of the other writer"
+        how = "agree which value is right, and take the setting out of the writer that has the other"
     by_hand = Step(
         f"Give the setting one owner: {how}, without letting that one's tool delete it. If a writer is failover "
         "automation, list it in failover_actors under [checks.change-fight]."

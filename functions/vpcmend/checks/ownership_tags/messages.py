@@ -78,7 +78,7 @@ def _proposal(case: Case[Any], losses: list[Loss], what_changed: str) -> Proposa
     keys = ", ".join(quoted(loss.key) for loss in restored)
     next_step = Step(
         "The second stack's next apply will overwrite them again, and vpcmend won't fight it. "
-        "Follow the advice of this resource's ownership-takeover finding."
+        f"Follow the advice of its ownership-takeover finding, which `vpcmend show {case.subject.key}` prints."
     )
     return Proposal(
         edit=restoring_edit(case, restored),

@@ -225,7 +225,9 @@ def _steps_to_recreate(case: Case[NoOptions], takeover: Takeover, deletion: Chan
     ]
     if case.subject.kind is Kind.VPN:
         steps.append(Step("The new VPN has new outside addresses and keys, so the far router has to be changed."))
-    steps.append(Step(f"Before {deletion.actor} runs again, have it stop creating this, or it is handed the new one."))
+    steps.append(
+        Step("Have the stack or script that deleted it stop creating it, or its next run is handed the new one.")
+    )
     steps.append(resolve(case.finding_id(), "Then end this finding:"))
     return steps
 

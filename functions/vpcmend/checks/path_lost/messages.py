@@ -87,6 +87,8 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
     if not why and trip.forward and any(prefix_of(hop.id) == "igw" for hop in trip.forward.hops):
         why = ["Its traffic goes over the internet, and not through the VPN."]
     steps = allow(net, stop, denial) if stop and denial else []
+    if steps and len(about.paths) > 1:
+        steps.append(Step("That is for one of the broken paths. If others stay broken, this finding shows the next."))
     evidence = evidence_of(about, "cut_off")
     if stop:
         evidence |= {"stops_at": stop.at, "problem": stop.problem.value}

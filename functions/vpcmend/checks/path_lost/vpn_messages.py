@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from vpcmend.advice import commands
 from vpcmend.advice.differences import give_it_the_old_entries
 from vpcmend.advice.routing import set_routing_entry
+from vpcmend.advice.vpns import LOAD_THE_ROUTER, vpn_again
 from vpcmend.checks.path_lost.messages import report_of
 from vpcmend.checks.shared.path_evidence import evidence_of
 from vpcmend.checks.shared.paths import Description
 from vpcmend.model.advice import Step, either
 from vpcmend.model.finding import Severity
-from vpcmend.model.resources import Vpn
 from vpcmend.model.settings import Setting
-from vpcmend.model.subject import Place, prefix_of
+from vpcmend.model.subject import prefix_of
 from vpcmend.model.text import listed_briefly
 from vpcmend.model.verdict import Report
 from vpcmend.network.comparison.causes import ids_in
@@ -33,9 +32,9 @@ def deleted(about: Description, with_routes: Severity, otherwise: Severity) -> R
 
     centre, _ = about.parties()
     which = f"{listed_briefly((vpn.id for _, vpn in vpns), 2)}, which {'was' if len(vpns) == 1 else 'were'} deleted"
-    make_again = [step for place, vpn in vpns for step in _make_again(about, place, vpn)]
+    make_again = [step for place, vpn in vpns for step in vpn_again(place, vpn, about.differences)]
     make_again += _for_attachments(about)
-    make_again.append(Step("New tunnels have new addresses and keys, so load their configuration onto the router."))
+    make_again.append(LOAD_THE_ROUTER)
     clear_up = [step for entry in left for step in set_routing_entry(about.state.net, entry, None)]
     report = report_of(
         about,
@@ -46,24 +45,6 @@ def deleted(about: Description, with_routes: Severity, otherwise: Severity) -> R
         evidence=evidence_of(about, "cut_off"),
     )
     return replace(report, steps=either(make_again, [Step("If it is deliberate, finish the teardown."), *clear_up]))
-
-
-def _make_again(about: Description, place: Place, vpn: Vpn) -> list[Step]:
-    new_id = commands.Variable("vpn")
-    words = ["create-vpn-connection", "--type", "ipsec.1", "--customer-gateway-id", vpn.customer_gateway]
-    words += ["--transit-gateway-id" if prefix_of(vpn.gateway) == "tgw" else "--vpn-gateway-id", vpn.gateway]
-    if vpn.static:
-        words += ["--options", "StaticRoutesOnly=true"]
-    text = f"Make {vpn.id} again. Run these steps in one shell, since ${new_id} holds its new id:"
-    steps = [commands.lookup(text, new_id, place, *words, query="VpnConnection.VpnConnectionId")]
-    for entry in (difference.entry for difference in about.differences):
-        if entry.holder == vpn.id and entry.kind is Setting.ROUTE:
-            words = ["create-vpn-connection-route", "--vpn-connection-id", new_id]
-            route = commands.aws(
-                f"Give it the route to {entry.name}:", place, *words, "--destination-cidr-block", entry.name
-            )
-            steps.append(commands.with_retry(route))
-    return steps
 
 
 def _for_attachments(about: Description) -> list[Step]:

@@ -11,6 +11,7 @@ from vpcmend.model.intent import Forbidden
 from vpcmend.model.subject import prefix_of
 from vpcmend.model.text import listed_briefly, plain, when
 from vpcmend.model.verdict import Report
+from vpcmend.network.comparison.compare import has_firewall
 from vpcmend.network.comparison.ports import trip_between
 from vpcmend.network.hops import Trace
 
@@ -47,6 +48,10 @@ def _way_taken(about: Description, with_replies: bool = False) -> str:
     way = f"One such path goes by {listed_briefly(tables, 8)}."
     if with_replies and (tables_back := _tables_along(trip.reverse)):
         way += f" Its replies go by {listed_briefly(tables_back, 8)}."
+        out, back = (bool(trace and has_firewall(trace)) for trace in (trip.forward, trip.reverse))
+        if out != back:
+            inspected, not_inspected = ("requests", "replies") if out else ("replies", "requests")
+            way = f"The {inspected} pass a firewall, but the {not_inspected} don't. {way}"
     return way
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vpcmend.advice import tool_of
-from vpcmend.advice.commands import Variable, lookup
+from vpcmend.advice.commands import Variable, lookup, with_retry
 from vpcmend.advice.tool import Argument, Declared
 from vpcmend.checks.peering_acceptance import facts
 from vpcmend.checks.shared.elsewhere import look_elsewhere
@@ -103,5 +103,5 @@ def _ask_again(case: Case[Any], peering: Peering, peer: Side) -> list[Step]:
     return [
         *steps,
         lookup(f"Ask again, as account {requester.place.account}:", PEERING, requester.place, *request, query=query),
-        peering_command(f"Account {peer.place.account} accepts the new id:", peer.place, "accept", PEERING),
+        with_retry(peering_command(f"Account {peer.place.account} accepts the new id:", peer.place, "accept", PEERING)),
     ]

@@ -108,7 +108,7 @@ def _hold_or_fix(case: Case[Options], peering: Peering, side: Side) -> tuple[Rep
     if case.distrusts(peering.other(side).place.account):
         return finding.untrusted_peer(), None
     routes.tables_of(case, side)  # They are needed further on. Asked for now, they share a call with the peer's.
-    if routes.describe_diversion(hosts.network.model, peering, side):
+    if routes.diversions(hosts.network.model, peering, side):
         return finding.routed_elsewhere(), RECHECK
 
     is_wanted = facts.is_wanted(case, peering, side)  # The peering is new, or its owner has tagged it.

@@ -48,10 +48,10 @@ def evidence(hosts: Hosts) -> dict[str, Any]:
 def steps_to_unblock(hosts: Hosts) -> list[Step]:
     if not hosts.first_blocked:
         return []
-    obstacles = (obstacle for host in _hosts_to_name(hosts) for obstacle in hosts.obstacles(host))
+    obstacles = [obstacle for host in _hosts_to_name(hosts) for obstacle in hosts.obstacles(host)]
     steps = list(dict.fromkeys(step for obstacle in obstacles for step in obstacle.steps))
     if not steps:
-        return [Step("Wait until nothing blocks that traffic, or clear what does.")]
+        return [Step(f"{obstacles[0].why} Wait until that has passed, or clear it.")]
     steps = steps[:MAX_STEPS]
     for index, step in enumerate(steps):
         if "--group-id" in step.command or "--network-acl-id" in step.command:

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from vpcmend.advice.commands import aws, resolve
+from vpcmend.advice.commands import aws, resolve, route
+from vpcmend.advice.routing import KEEP_IT
 from vpcmend.checks.peering_dns import facts, host_messages, routes
 from vpcmend.checks.peering_dns.facts import MODIFY, TAG, Options
 from vpcmend.checks.peering_dns.hosts import Hosts
@@ -28,6 +29,7 @@ CAUSES = {
     "cross-region": "it carried ClassicLink fields, which fail across Regions even when false",
     "DnsHostnamesDisabled": "DNS hostnames are off on one of the VPCs",
 }
+MAX_ROUTES = 10  # commands in one cure
 
 
 @dataclass
@@ -57,14 +59,32 @@ class OptionOff:
         return replace(report, severity=Severity.INFO, detail=detail)
 
     def routed_elsewhere(self) -> Report:
-        how = routes.describe_diversion(self.hosts.network.model, self.peering, self.side)
-        reroute = Step(
-            f"If those routes are meant to reach {self.side.vpc}, point them at {self.peering.id}. That cuts off the "
-            "network that they lead to now, so ask its owner first."
+        peer = self.peering.other(self.side)
+        found = routes.diversions(self.hosts.network.model, self.peering, self.side)
+        how = listed_briefly(
+            (f"{one.route.destination} in {one.table.id} to {one.route.target}, {one.where}" for one in found), 3
         )
+        why = f"{peer.vpc} routes {how}, so private addresses could lead its hosts to the wrong network"
+        reroute = [*self._steps_to_reroute(found), self._next()]
         text = "If no host that follows those routes uses this side's public host names, turn it on yourself:"
-        why = f"{how}, so private addresses could lead its hosts to the wrong network"
-        return self._held(why, [reroute, self._next()], [_command(text, self.peering, self.side)])
+        return self._held(why, reroute, [_command(text, self.peering, self.side)])
+
+    def _steps_to_reroute(self, found: list[routes.Diversion]) -> list[Step]:
+        place, peering = self.peering.other(self.side).place, self.peering.id
+        steps = []
+        for table, _, _, destinations in found:
+            for cidr in destinations:
+                verb = "replace" if cidr in table.targets else "create"
+                text = f"Send {cidr} to {peering} in {table.id}:"
+                steps.append(route(text, place, verb, table.id, cidr, "VpcPeeringConnectionId", peering))
+        steps = list(dict.fromkeys(steps))
+        if len(steps) > MAX_ROUTES:
+            steps[MAX_ROUTES:] = [Step("There are more such routes. Once these are made, this finding lists the next.")]
+        warning = (
+            f"If those routes are meant to reach {self.side.vpc}, send its range to the peering. The network that they "
+            "lead to now loses that range, so ask its owner first."
+        )
+        return [Step(warning), *steps, KEEP_IT]
 
     def attributes_off(self) -> Report:
         off = facts.attributes_off(self.case, self.peering)
@@ -81,9 +101,12 @@ class OptionOff:
 
     def awaiting_routes(self) -> Report:
         vpcs = listed(routes.unrouted_vpcs(self.case, self.peering))
-        route = Step("Route each VPC's whole range through the peering. Its peering-routes finding has the commands.")
+        add_routes = Step(
+            "Route each VPC's whole range through the peering. Its peering-routes finding has the commands, and "
+            f"`vpcmend show {self.peering.id}` prints that."
+        )
         why = f"require_routes is set, and routes to the peering are missing in {vpcs}"
-        return replace(self._held(why, [route, self._next()]), severity=Severity.INFO)
+        return replace(self._held(why, [add_routes, self._next()]), severity=Severity.INFO)
 
     def hosts_not_read(self) -> Report:
         account, missing = next(iter(self.hosts.missing_permissions.items()))
@@ -186,6 +209,7 @@ class OptionOff:
         if exposed := self.hosts.exposed:
             names = listed_briefly(map(host_messages.name, exposed))
             effect = f"As its owner agreed, connections to {names} move to the peering."
+            effect += " No route or rule was seen to block them there."
             steps = [self._check_allow_lists()]
         else:
             effect = "The peer could reach no host there by a public address, so no connection changes."

@@ -1,6 +1,7 @@
 """Where each side of a peering sends the other side's range."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from vpcmend.checks.peering_dns.facts import Options
 from vpcmend.checks.peering_dns.network import Network
@@ -44,16 +45,31 @@ def unrouted_vpcs(case: Case[Options], peering: Peering) -> list[str]:
     return [side.vpc for side in managed if not carrying(case, peering, side)]
 
 
-def describe_diversion(net: Topology, peering: Peering, side: Side) -> str:
-    """How the peer sends some of this side's range to another network, as a clause. Empty if it doesn't."""
+class Diversion(NamedTuple):
+    """A route by which the peer sends some of this side's range to another network."""
+
+    table: RouteTable
+    route: Route
+    where: str  # a clause that says where it leads
+    to_take_over: Sequence[str]  # the destinations of the routes to the peering that would win over it
+
+
+def diversions(net: Topology, peering: Peering, side: Side) -> list[Diversion]:
     peer = peering.other(side)
     found = []
     for table in net.find(RouteTable, peer.place, "vpc", peer.vpc) or ():
         for cidr in side.cidrs:
             for span, route in net.routes(peer.place, table).by_prefix.split(span_of(cidr)):
                 if route and (where := _other_network(net, peering, side, table, route, span)):
-                    found.append(f"{route.destination} in {table.id} to {route.target}, {where}")
-    return f"{peer.vpc} routes {listed_briefly(found, 3)}" if found else ""
+                    found.append(Diversion(table, route, where, _destinations_that_win(route, cidr, span)))
+    return found
+
+
+def _destinations_that_win(route: Route, cidr: str, span: Span) -> Sequence[str]:
+    """A wider route or a prefix list serves other ranges too, so it stays, and a narrower route is added."""
+    if route.destination.startswith("pl-"):
+        return span.cidrs()
+    return [route.destination if _is_within(route.destination, [cidr]) else cidr]
 
 
 def _other_network(net: Topology, peering: Peering, side: Side, table: RouteTable, route: Route, span: Span) -> str:

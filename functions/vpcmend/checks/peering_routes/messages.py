@@ -10,7 +10,7 @@ from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
 from vpcmend.model.finding import Severity
 from vpcmend.model.resources import Peering, RouteTable, Side
-from vpcmend.model.text import listed
+from vpcmend.model.text import listed, listed_briefly
 from vpcmend.model.verdict import Ending, Report
 
 MAX_COMMANDS = 20
@@ -73,7 +73,7 @@ def _cures(
     resolve = commands.resolve(case.finding_id(side.name), "If it is deliberate, end this finding:")
     route_commands = list(islice(_route_commands(peering, side, tables, unrouted), MAX_COMMANDS + 1))
     if not route_commands:
-        why = "Other routes already take that range" if unrouted else "AWS doesn't show the peer's ranges"
+        why = _routes_in_the_way(peering, tables, unrouted) if unrouted else "AWS doesn't show the peer's ranges"
         return [Step(f"{why}, so decide by hand which part of it should go through {peering.id}."), resolve]
 
     add_routes = [
@@ -83,6 +83,16 @@ def _cures(
     if len(route_commands) > MAX_COMMANDS:
         add_routes.append(Step("There are more tables. Their commands have the same form."))
     return either(add_routes, [resolve])
+
+
+def _routes_in_the_way(peering: Peering, tables: list[RouteTable], unrouted: list[str]) -> str:
+    routes = (
+        f"to {target} in {table.id}"
+        for table in tables
+        for cidr in unrouted
+        for target in facts.current_targets(table, cidr, peering)
+    )
+    return f"Other routes already take that range {listed_briefly(dict.fromkeys(routes), 3)}".rstrip()
 
 
 def _route_commands(peering: Peering, side: Side, tables: list[RouteTable], unrouted: list[str]) -> Iterator[Step]:

@@ -132,7 +132,8 @@ def _diagnose(case: Case[Options], replacement: Replacement, differences: Differ
             f"{plain(name)} was {quoted(values['old'])}, then {quoted(values['new'])}"
             for name, values in differences.items()
         )
-        cure = Step("Make those arguments stable, or have one stack alone manage it.")
+        arguments = listed(map(plain, differences))
+        cure = Step(f"Declare {arguments} alike wherever this resource is declared, or have one stack alone manage it.")
         return _Diagnosis(f"The last two requests differed: {changes}.", [cure])
 
     tool = tool_of(replacement.create.actor)

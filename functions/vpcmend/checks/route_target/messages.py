@@ -74,6 +74,13 @@ def _use_the_right_parameter(case: Case[Any], attempt: Attempt, route_exists: bo
         return [Step(f"No route takes {route.target}. Give the route the id of {wanted}."), tool.run_again()]
 
     steps = []
+    if route_exists and (other := facts.live_target(case, route.destination)) and other != route.target:
+        steps.append(
+            Step(
+                f"First agree with the owner of the route to {other} on which one stays. If it is theirs, take yours "
+                f"out of {tool.source}. If it is yours, have them remove theirs, and go on."
+            )
+        )
     declared = route_declaration(case, call.actor, route.destination)
     # An address with an index comes from `count` or `for_each`, so its declaration makes other routes too.
     may_make_other_routes = not declared.address or "[" in declared.address

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from vpcmend.advice import tool_of
-from vpcmend.advice.commands import Variable, aws, lookup, route, with_retry
+from vpcmend.advice.commands import Variable, aws, line, lookup, route, with_retry
 from vpcmend.advice.links import DEFAULT_ROUTE, new_nat_gateway, public_subnet
 from vpcmend.advice.tool import Declared
 from vpcmend.checks.shared.view import topology_of
@@ -158,17 +158,28 @@ def reroute_steps(case: Case[Any], table: RouteTable, verb: str, destination: st
         text = f"Point the route at {nat.id}, which is available and {kind}:"
         return [route(text, case.place, verb, table.id, destination, parameter.api, nat.id)]
 
-    text = f"Find another {NOUNS[prefix_of(old_gateway)]} of {table.vpc}. If this finds None, make one first:"
+    is_internet_gateway = listing.type == "InternetGateway"
+    text = f"Find another {NOUNS[prefix_of(old_gateway)]} of {table.vpc}"
+    text += ":" if is_internet_gateway else ". If it has none, the steps after this one fail, so make one first:"
     filters = (f"Name={listing.vpc_filter},Values={table.vpc}", *listing.state_filters)
     query = _nat_gateway_query(table, destination) if is_nat else f"{listing.type}s[0].{listing.type}Id"
 
     steps = [lookup(text, GATEWAY, case.place, listing.call, listing.filter_option, *filters, query=query)]
+    if is_internet_gateway:
+        steps.append(_internet_gateway_if_none(case, table.vpc))
     if is_nat:  # A VPC can have several, and not all of them will do.
         warning = "Go on only if its own subnet doesn't use this table and, for the internet, it is public:"
         columns = "NatGateways[].[NatGatewayId,ConnectivityType,SubnetId]"
         steps.append(aws(warning, case.place, listing.call, "--nat-gateway-ids", GATEWAY, "--query", columns))
     steps.append(route("Point the route at it:", case.place, verb, table.id, destination, parameter.api, GATEWAY))
     return steps
+
+
+def _internet_gateway_if_none(case: Case[Any], vpc: str) -> Step:
+    create = lookup("", GATEWAY, case.place, "create-internet-gateway", query="InternetGateway.InternetGatewayId")
+    attach = aws("", case.place, "attach-internet-gateway", "--internet-gateway-id", GATEWAY, "--vpc-id", vpc)
+    command = f"if [ {line(GATEWAY)} = None ]; then {create.command} && {attach.command}; fi"
+    return Step("If it has none, make one and attach it:", command, account=case.place.account)
 
 
 def replace_nat_gateway(case: Case[Any], table: RouteTable, lost: Route) -> list[Step]:

@@ -12,6 +12,7 @@ from vpcmend.model.settings import Setting
 from vpcmend.model.text import plain, stamp
 from vpcmend.model.verdict import Report
 from vpcmend.network.comparison import extent
+from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.sites import Site
 
@@ -94,15 +95,19 @@ def _as_json(difference: Difference) -> dict[str, str | None]:
 def not_judged(about: Description, severity: Severity) -> Report:
     """Words a rule that can't be judged."""
     deviation = about.deviation
+    where_it_ends = []
+    if deviation.reason is Reason.NOT_JUDGED:
+        where_it_ends.append(Step("`vpcmend path` between a subnet at each end shows the hop that can't be followed."))
+    correct = Step(
+        f"Correct or remove that rule under [checks.{deviation.check}], or watch the accounts that it needs."
+    )
     return Report(
         discriminator=deviation.discriminator,
         severity=severity,
         resource=plain(deviation.resource),
         title=f"The rule for {about.rule_in_words} can't be judged",
         detail=deviation.problem,
-        steps=[
-            Step(f"Correct or remove that rule under [checks.{deviation.check}], or watch the accounts that it needs.")
-        ],
+        steps=[*where_it_ends, correct],
         evidence=evidence_of(about, "cut_off"),
         as_of=deviation.since,
     )

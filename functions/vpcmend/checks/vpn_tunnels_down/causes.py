@@ -48,8 +48,8 @@ def _bgp_step(vpn: Vpn, address: str) -> Step:
             neighbour = tunnel.aws_inside or tunnel.aws_inside_v6
             source = tunnel.customer_inside or tunnel.customer_inside_v6
             return Step(
-                f"Have the far router, as AS {tunnel.customer_asn} at {source}, peer with {neighbour} in "
-                f"AS {tunnel.aws_asn}."
+                f"On the tunnel to {address}, have the far router, as AS {tunnel.customer_asn} at {source}, "
+                f"peer with {neighbour} in AS {tunnel.aws_asn}."
             )
     return Step(f"Have the far router bring up its BGP session on the tunnel to {address}.")
 

@@ -98,6 +98,8 @@ def _loss_report(case: Case[Any], vpn: Vpn, severity: Severity, title: str, risk
     match_the_change = []
     if any(map(_needs_a_change_on_the_router, suspects)):
         match_the_change.append(show_tunnels("Give the far router the changed settings:", case.place, vpn.id))
+    elif suspects:
+        match_the_change.append(Step("First undo that change, if it was a mistake."))
     cures = [[*match_the_change, *cure] for cure in (diagnosis.on_the_router, diagnosis.in_aws) if cure]
     return Report(
         severity=severity,

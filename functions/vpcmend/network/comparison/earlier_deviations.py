@@ -86,6 +86,9 @@ def _still_lost(
         is_added_way = not difference.was and difference.now != DROP  # That may be the first step of a repair.
         if not (is_added_way or difference.is_withdrawal):
             found.append(difference)
+    # A route's old target may have been deleted since, and the cure then has to make another.
+    old_targets = {difference.was for difference in found if prefix_of(difference.was or "") in ("pcx", "nat")}
+    found += (one for one in comparison.differences if one.is_removal and one.entry.holder in old_targets)
     return lost, found
 
 

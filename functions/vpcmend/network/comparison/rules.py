@@ -163,7 +163,10 @@ class Rules:
     ) -> Standing | None:
         after, wanted = self._after, self._wanted[rule]
         if not wanted:
-            problem = "One of its ends has to be in a subnet, and both need addresses of one IP version."
+            if (source.sites | destination.sites) & ~after.sites.outside:
+                problem = "Its two ends have no addresses of the same IP version."
+            else:
+                problem = "Neither of its ends is in a subnet that was read, and one has to be."
             return self._without_paths(deviation, Reason.UNMATCHED, problem)
         possible = wanted & after.paths(Certainty.POSSIBLE)
         if source.is_vpn or destination.is_vpn:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from vpcmend.model.resources import Route
 from vpcmend.model.settings import Setting
-from vpcmend.model.subject import Place
+from vpcmend.model.subject import Place, prefix_of
 from vpcmend.network.entries import RoutingEntry
 from vpcmend.network.hops import Hop, Problem, Trace
 from vpcmend.network.spans import PRIVATE_RANGES
@@ -31,7 +31,10 @@ def stop_if_inactive(so_far: Trace, place: Place, table: str, route: Route) -> T
     """Returns the trace, stopped at a route of a VPC's table that is not active, or None if the route is active."""
     the_route = f"The route to {route.destination} in {table}"
     if route.blackhole:
-        why = f"{the_route} is a blackhole: {route.target} carries no traffic."
+        if prefix_of(route.target) == "tgw":
+            why = f"{the_route} is a blackhole: its VPC has no working attachment to {route.target}."
+        else:
+            why = f"{the_route} is a blackhole: {route.target} carries no traffic."
         return so_far.stops(Problem.BLACKHOLE, table, place, why)
     if route.filtered:
         why = f"{the_route} is in the state filtered, and what AWS does with its traffic is not known."
