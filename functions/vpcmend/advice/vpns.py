@@ -24,9 +24,11 @@ def vpn_again(place: Place, vpn: Vpn, found: Iterable[Difference]) -> list[Step]
     steps = [lookup(text, NEW_ID, place, *words, query="VpnConnection.VpnConnectionId")]
     if is_on_a_transit_gateway:  # Its static routes are in the gateway's tables, and AWS refuses one on the VPN.
         return steps
-    for entry in (difference.entry for difference in found):
-        if entry.holder == vpn.id and entry.kind is Setting.ROUTE:
-            words = ["create-vpn-connection-route", "--vpn-connection-id", NEW_ID]
-            words += ["--destination-cidr-block", entry.name]
-            steps.append(with_retry(aws(f"Give it the route to {entry.name}:", place, *words)))
+    entries = (difference.entry for difference in found)
+    ranges = [entry.name for entry in entries if entry.holder == vpn.id and entry.kind is Setting.ROUTE]
+    for cidr in ranges:
+        words = ["create-vpn-connection-route", "--vpn-connection-id", NEW_ID, "--destination-cidr-block", cidr]
+        steps.append(with_retry(aws(f"Give it the route to {cidr}:", place, *words)))
+    if vpn.static and not ranges:
+        steps.append(Step("Its static routes had been deleted earlier. Give it one for each range of the site."))
     return steps

@@ -391,7 +391,7 @@ ROWS = [
         evidence={"reason": "no-vpn", "cut_off": [{"from": "vpc-1", "to": "vpn-1"}, {"from": "vpn-1", "to": "vpc-1"}]},
     ),
     Row("and stays deleted", NO_VPN.then().then(), "high", "create-vpn-connection-route"),
-    Row("after its own route", TO_OFFICE.then(vpn(routes=())).then(without=["vpn-1"]), "high", "create-vpn-connection"),
+    Row("after its own route", TO_OFFICE.then(vpn(routes=())).then(without=["vpn-1"]), "high", "Give it one for"),
     Row("and its successor is not up", NO_VPN.then(vpn(2, static=False, up={"34.0.0.1": False})), "high"),
     Row(
         "behind a prefix list",
