@@ -334,6 +334,7 @@ def test_one_move_that_cuts_and_opens_paths_is_one_mail_and_one_page(world):
     assert "2 findings" in mail.subject and "can no longer reach" in mail.subject
     first, second = ({step.command for step in finding.steps if step.option == 1} for finding in standing(world))
     assert first == second and "vpc-" not in mail.subject
+    assert f"THE FIRST OF THEM\n{mail.subject.partition('2 findings: ')[2]}\n" in mail.body
     assert 'the attachment "prod-data"' in mail.body and len(world.cloud.pagerduty.events) == 1
 
 

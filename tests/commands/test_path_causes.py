@@ -111,6 +111,9 @@ def assert_commands(cause, expected):
     commands = [step["command"] for step in cause["steps"] if step.get("command")]
     assert len(commands) == len(expected)
     assert all(f" {name} " in command for name, command in zip(expected, commands, strict=True))
+    # AWS refuses to modify an attachment while its last change is still being made.
+    modifications = [command for command in commands if "modify-transit-gateway-vpc-attachment" in command]
+    assert all(command.startswith("for try in") for command in modifications[1:])
 
 
 @pytest.mark.parametrize("incident", [*IN_RECORDS, *ONLY_BY_COMPARISON])

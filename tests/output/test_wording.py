@@ -12,7 +12,7 @@ from vpcmend.model.advice import Step, steps_as_text
 from vpcmend.model.change import Actor
 from vpcmend.model.finding import Party, Status
 from vpcmend.model.names import with_names
-from vpcmend.model.notice import Hub, News, Notice, SharedCause
+from vpcmend.model.notice import Group, Hub, News, Notice, SharedCause
 from vpcmend.notices import chat, commands, mail, pagerduty, wording
 from vpcmend.notices.subject import fit
 
@@ -127,6 +127,25 @@ def test_a_subject_with_many_long_names_counts_some_and_is_not_cut(name, label, 
     names = {f"vpc-{number}": f"{name}{number}" for number in range(1, 5)}
     subject = fit(f"[vpcmend] {label}: {with_names(title, names)}", 99)
     assert re.search(f"can no longer reach .*{ending}$", subject)
+
+
+def cures_joined(*cures):
+    notices = tuple(Notice(News.OPENED, finding(steps=tuple(steps))) for steps in cures)
+    return wording.cure_for_all(Group(SharedCause("key", "a cause"), notices)).splitlines()
+
+
+def test_a_group_makes_a_shared_resource_once_and_mends_each_route():
+    make = Step("Make it:", "NEW=$(aws make)")
+    cures = ([make, Step(f"Mend {table}:", f"aws mend {table}"), Step("End it:", f"end {table}")] for table in "ab")
+    assert [line.strip() for line in cures_joined(*cures)] == [
+        *("Make it:", "NEW=$(aws make)", "Mend a:", "aws mend a", "Mend b:", "aws mend b"),
+        *("End it:", "end a", "end b"),
+    ]
+
+
+def test_cures_are_not_joined_if_they_set_one_variable_differently_or_have_other_steps():
+    assert not cures_joined(*([Step("Find:", f"NEW=$(aws find {table})"), Step("Use:", "use")] for table in "ab"))
+    assert not cures_joined([Step("One:", "one")], [Step("One:", "one"), Step("Two:", "two")])
 
 
 def test_a_page_gives_a_command_once_and_reads_with_any_cause():

@@ -83,13 +83,19 @@ def put_back_steps(state: NetworkState, found: Sequence[Difference]) -> list[Ste
         if (entry.holder, entry.setting) not in known
     )
     swapped_in = {_zone_of(state, difference) for difference in found if difference.was} - {None}
+    modifying: set[str] = set()
     for difference in sorted(found, key=_order_of_undoing):
         entry = difference.entry
         is_made_with_it = entry.holder in new_ids and entry.kind in (Setting.SUBNET, Setting.OPTION)
         is_swapped_out = not difference.was and _zone_of(state, difference) in swapped_in
         if difference.is_removal or is_made_with_it or is_swapped_out or net.value(entry) == difference.was:
             continue
-        steps += (_with_new_ids(step, new_ids) for step in set_routing_entry(net, entry, difference.was))
+        undo = [_with_new_ids(step, new_ids) for step in set_routing_entry(net, entry, difference.was)]
+        if prefix_of(entry.holder) == "tgw-attach" and entry.kind in (Setting.SUBNET, Setting.OPTION):
+            if entry.holder in modifying:  # AWS refuses another change until the last has finished.
+                undo = [with_retry(step) if step.command else step for step in undo]
+            modifying.add(entry.holder)
+        steps += undo
     return steps
 
 

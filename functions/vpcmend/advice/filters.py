@@ -88,7 +88,7 @@ def _allow_in_group(stop: Stop, denial: Denial, cidr: str) -> Step:
         first, last = _icmp_type(traffic), -1
     ranges = f"Ipv6Ranges=[{{CidrIpv6={cidr}}}]" if denial.peer.is_v6 else f"IpRanges=[{{CidrIp={cidr}}}]"
     return aws(
-        f"Allow {_traffic_in_words(denial, cidr)} in {stop.at}, and so for every interface that has that group:",
+        f"Allow {_traffic_in_words(denial, cidr)} in {stop.at}. That holds for every interface in the group:",
         stop.place,
         f"authorize-security-group-{'egress' if denial.outbound else 'ingress'}",
         "--group-id",

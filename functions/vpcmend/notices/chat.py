@@ -109,7 +109,7 @@ def _group(group: Group, hub: Hub | None) -> str:
     if for_all and size(for_all) <= room // 2:
         advice = f"What to do about them all:\n\n{_prose(for_all, room * 2 // 3)}"
     else:
-        advice = f"What to do about it:\n\n{_prose(worst.advice, room // 2)}"
+        advice = f"What to do about the first:\n\n{_prose(worst.advice, room // 2)}"
     return _join([*about, _prose(detail, room - len(advice)), advice, *footer])
 
 

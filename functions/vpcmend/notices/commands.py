@@ -93,7 +93,7 @@ def for_finding(finding: Finding, hub: Hub | None) -> list[Command]:
     elif finding.status is Status.MUTED:
         commands.append(_on_deployment("Hear about it again", hub, "unmute", finding_id))
     elif finding.status is Status.FIXED and finding.evidence.get("fix", {}).get("state") != "undone":
-        commands.append(_on_deployment("Take the fix back for good", hub, "undo", finding_id))
+        commands.append(_on_deployment("If the fix is unwanted, take it back for good", hub, "undo", finding_id))
     return commands
 
 
@@ -104,7 +104,7 @@ def for_group(group: Group, hub: Hub | None) -> list[Command]:
         ids = (clip(finding.id, 64) for finding in findings)
         return [
             _on_deployment("See who did what", hub, "history", clip(worst.resource, 200)),
-            _on_deployment("Take both sides back for good", hub, "undo", *ids),
+            _on_deployment("If the fix is unwanted, take both sides back for good", hub, "undo", *ids),
         ]
     same_check = group.cause is not None and all(finding.check == worst.check for finding in findings)
     commands = [listing(worst, hub, same_check=same_check)]

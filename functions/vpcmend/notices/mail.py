@@ -119,7 +119,7 @@ def _cure_of_group(group: Group) -> str:
     for_all = wording.cure_for_all(group)
     if for_all and size(for_all) <= PROSE_BYTES // 2:
         return _section("What to do about them all", [for_all])
-    return _section("What to do about it", [excerpt(group.notices[0].finding.advice, PROSE_BYTES // 2)])
+    return _section("What to do about the first", [excerpt(group.notices[0].finding.advice, PROSE_BYTES // 2)])
 
 
 def _digest(digest: Digest, hub: Hub | None) -> list[str]:

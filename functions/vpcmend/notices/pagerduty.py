@@ -18,7 +18,7 @@ SEVERITIES = {Severity.CRITICAL: "critical", Severity.HIGH: "error", Severity.ME
 def trigger(dedup_key: str, finding: Finding, cause: SharedCause | None, hub: Hub | None = None) -> dict[str, Any]:
     """Returns the event that opens an alert. With a `cause`, the finding stands for all that share that cause."""
     place = clip(f"{finding.account}/{finding.region}", 255)
-    in_full = commands.listing(finding, hub, same_check=True) if cause else commands.show(finding, hub)
+    in_full = commands.listing(finding, hub, same_check=False) if cause else commands.show(finding, hub)
     confirmation = commands.confirmation(finding, hub) or commands.show(finding, hub, "Confirm that it is still open")
     what_to_run = {"to see it in full": f"{in_full.purpose}: {in_full.line}"}
     if confirmation.line != in_full.line:

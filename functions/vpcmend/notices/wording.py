@@ -1,11 +1,11 @@
 """The sentences that mail, chat and the command share."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
-from vpcmend.model.advice import steps_as_text
+from vpcmend.model.advice import Step, steps_as_text
 from vpcmend.model.finding import Finding, Party, Severity, Status
 from vpcmend.model.names import legend, with_names
 from vpcmend.model.notice import Digest, Group, News, Notice
@@ -92,15 +92,23 @@ def shared_detail(findings: Sequence[Finding]) -> str:
 
 
 def cure_for_all(group: Group) -> str:
-    """Returns the advice with every finding's commands, or "" unless the findings' steps differ only in those."""
+    """Returns the advice with every open finding's steps, or "" unless their cures run side by side."""
     cures = [notice.finding.steps for notice in group.notices if notice.finding.status is Status.OPEN]
-    wordings = {tuple(replace(step, command="") for step in steps) for steps in cures}
-    if len(wordings) != 1:
+    if len({tuple((step.option, step.kind) for step in steps) for steps in cures}) != 1:
         return ""
-    return steps_as_text(
-        replace(alike[0], command="\n".join(dict.fromkeys(step.command for step in alike)))
-        for alike in zip(*cures, strict=True)
-    )
+    joined: list[Step] = []
+    for side_by_side in zip(*cures, strict=True):
+        different = list(dict.fromkeys(side_by_side))
+        if len(different) > 1 and any("=$(" in step.command for step in different):
+            return ""  # One would overwrite the shell variable that another has set.
+        joined += different
+    return steps_as_text(_under_one_text(joined))
+
+
+def _under_one_text(steps: Iterable[Step]) -> Iterator[Step]:
+    """Yields one step for each run of commands that are worded alike."""
+    for wording, run in groupby(steps, key=lambda step: replace(step, command="")):
+        yield replace(wording, command="\n".join(step.command for step in run if step.command))
 
 
 def ids(*findings: Finding) -> list[str]:

@@ -66,7 +66,7 @@ def _describe_loss(loss: Loss) -> str:
 def _put_back_step(case: Case[Any], losses: list[Loss]) -> Step:
     tags = [{"Key": loss.key, "Value": loss.old.value} for loss in losses if not is_masked(loss.key, loss.old.value)]
     if not tags:
-        return Step("Don't put the pre-shared key back: anyone who can list tags can read it there.")
+        return Step("Don't put the pre-shared key back: anyone who can list tags can read it there. Change that key.")
     call = ("create-tags", "--resources", case.subject.key, "--tags", json.dumps(tags))
     return aws("Put the old values back:", case.place, *call)
 

@@ -51,7 +51,7 @@ def _way_taken(about: Description, with_replies: bool = False) -> str:
         out, back = (bool(trace and has_firewall(trace)) for trace in (trip.forward, trip.reverse))
         if out != back:
             inspected, not_inspected = ("requests", "replies") if out else ("replies", "requests")
-            way = f"The {inspected} pass a firewall, but the {not_inspected} don't. {way}"
+            way = f"{way} Only its {inspected} pass a firewall, and not its {not_inspected}."
     return way
 
 

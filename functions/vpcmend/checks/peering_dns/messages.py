@@ -42,7 +42,11 @@ class OptionOff:
     hosts: Hosts
 
     def fixable(self, consent: Consent) -> Report:
-        by_tag = f" (tagging the peering {TAG}=on does the same)" if facts.may_fix(self.case, self.side) else ""
+        by_tag = (
+            f" (or tag the peering {TAG}=on, and vpcmend does once it can)"
+            if facts.may_fix(self.case, self.side)
+            else ""
+        )
         steps = [_command(f"Turn it on{by_tag}:", self.peering, self.side)]
         why = ""
         if consent is Consent.NEEDED:
@@ -114,8 +118,8 @@ class OptionOff:
             cure = f"Judge it again with credentials that allow {listed(missing)}, or a snapshot with those replies."
         elif account == self.case.scope.accounts[0]:
             cure = (
-                f"Lift the service control policy or permissions boundary that denies {listed(missing)} to vpcmend's "
-                "role. The account's deployment-health finding says how to tell which it is."
+                f"Allow {listed(missing)} to vpcmend's role in the service control policy or permissions boundary that "
+                "denies it. The account's deployment-health finding says how to tell which it is."
             )
         else:
             cure = (

@@ -158,7 +158,7 @@ def _is_still_broken(note: Note) -> bool:
 
 
 def _message(ctx: Connected, notes: list[Note]) -> Notice | Group:
-    ordered = sorted(notes, key=lambda note: (not _is_still_broken(note), worst_first(note.finding)))
+    ordered = sorted(notes, key=_order_in_a_message)
     worst = ordered[0]
     lead = _in_full(ctx, worst)
     if len(notes) == 1:
@@ -166,6 +166,12 @@ def _message(ctx: Connected, notes: list[Note]) -> Notice | Group:
     if worst.cause and len(notes) <= MAX_IN_FULL:
         return Group(worst.cause, (lead, *(_in_full(ctx, note) for note in ordered[1:])))
     return Group(worst.cause, (lead, *(Notice(note.news, note.finding) for note in ordered[1:])))
+
+
+def _order_in_a_message(note: Note) -> tuple[Any, ...]:
+    """The worst comes first and, among equals, the finding whose title the subject has."""
+    is_in_the_subject = note.cause is not None and note.cause.title == note.finding.title
+    return not _is_still_broken(note), -note.finding.severity.rank, not is_in_the_subject, worst_first(note.finding)
 
 
 def _in_full(ctx: Connected, note: Note) -> Notice:

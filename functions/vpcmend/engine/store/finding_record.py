@@ -128,7 +128,7 @@ class FindingRecord:
             finding = _with_wording(finding, Wording(f"Fix undone: {finding.title}", finding.detail, steps=(nothing,)))
         elif self.undo_failure:
             evidence["fix"]["undo_failure"] = self.undo_failure
-            text = "The fix is still in force. Clear any error or pause named above, then take it back:"
+            text = "The fix is still in force. If an error or a pause is named above, clear it first. Take it back:"
             again = self._command(text, "undo", self.id)
             finding = _with_wording(finding, replace(words, steps=(again,)))
         elif finding.status is Status.FIXED and self.once_fixed:

@@ -74,6 +74,8 @@ class Rules:
                 earlier.pop((check, str(rule)), None)
             elif any(str(rule) in other.breaks for other in standings.values()):
                 endings[check, str(rule)] = "Its cause is known now, and has a finding of its own."
+            elif previous and previous.deviation.reason in (Reason.UNMATCHED, Reason.NOT_JUDGED):
+                endings[check, str(rule)] = "The rule can be judged now, and it holds."
             else:
                 endings[check, str(rule)] = ENDINGS[check]
         for name, standing in earlier.items():

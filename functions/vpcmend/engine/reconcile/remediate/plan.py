@@ -33,6 +33,10 @@ SOON = timedelta(seconds=30)
 # A fix on evidence newer than this goes ahead without reading history, which is five minutes behind anyway. It is well
 # under five minutes because evidence from a stale Describe can be minutes older than its date.
 FRESH = timedelta(minutes=1)
+NETWORK_CHANGED = (
+    "the network changed while the fix was being prepared. It is being judged again, so confirm this finding before "
+    "you make the fix yourself"
+)
 
 
 class Judgement(NamedTuple):
@@ -157,7 +161,7 @@ def _save_intent(
         if ctx.now() - read_at > READS_LAST:
             read_at = ctx.now()
             if not is_still_proposed(ctx, judgement.scope, state, key, proposal):
-                return Delay("the network changed while the fix was being prepared", ctx.now())
+                return Delay(NETWORK_CHANGED, ctx.now())
         intent = Write(proposal.edit, earlier_steps).with_stage(ctx.now(), Stage.INTENDED)
         if writer.save_intent(replace(record, fix=Fix(intent)), guards):
             return intent
