@@ -464,4 +464,4 @@ def test_a_forbidden_path_that_no_change_explains(world, cure):
 
 def test_a_route_that_another_subnet_needs_is_not_offered_for_deletion(world):
     advice = forbid_a_subnet_that_always_had_the_internet(world, shares_its_table=True).advice
-    assert "delete-route" not in advice and "a route table of its own" in advice
+    assert "delete-route" not in advice and "a route table of their own" in advice

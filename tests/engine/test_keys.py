@@ -139,3 +139,15 @@ def test_a_masked_tag_is_never_written_back(world):
     second.tag(vpn, {"note": "ours", "Owner": "payments"})
     box.run(minutes=2)
     assert owner.tags(vpn) == {"note": "ours", "Owner": "network"}
+
+
+def test_path_masks_a_key_in_the_name_that_a_gateway_shares_with_its_vpn(world, vpcmend):
+    person = world.person()
+    vpc, gateway = person.vpc("10.2.0.0/16"), person.vpn_gateway()
+    person.ec2.attach_vpn_gateway(VpcId=vpc, VpnGatewayId=gateway)
+    subnet = person.subnet(vpc, "10.2.1.0/24")
+    person.route(person.route_table(vpc, subnet), "192.168.0.0/16", GatewayId=gateway)
+    vpn = person.vpn(person.customer_gateway(), gateway, [{"PreSharedKey": KEY}, {}])
+    person.ec2.create_tags(Resources=[vpn, gateway], Tags=[{"Key": "Name", "Value": f"office {KEY}"}])
+    printed = vpcmend("path", subnet, "192.168.1.1").out
+    assert KEY not in printed and '"office [pre-shared key]"' in printed

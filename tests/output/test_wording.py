@@ -129,8 +129,13 @@ def test_a_subject_with_many_long_names_counts_some_and_is_not_cut(name, label, 
     assert re.search(f"can no longer reach .*{ending}$", subject)
 
 
+def test_a_name_that_looks_like_a_list_does_not_break_a_subject():
+    assert len(fit(f'[vpcmend] {"word " * 30}"a" and , more "b"', 99)) <= 99
+
+
 def cures_joined(*cures):
-    notices = tuple(Notice(News.OPENED, finding(steps=tuple(steps))) for steps in cures)
+    findings = (finding(resource=table, steps=tuple(steps)) for table, steps in zip("ab", cures, strict=True))
+    notices = tuple(Notice(News.OPENED, one) for one in findings)
     return wording.cure_for_all(Group(SharedCause("key", "a cause"), notices)).splitlines()
 
 
@@ -143,7 +148,8 @@ def test_a_group_makes_a_shared_resource_once_and_mends_each_route():
     ]
 
 
-def test_cures_are_not_joined_if_they_set_one_variable_differently_or_have_other_steps():
+def test_cures_that_would_get_in_each_others_way_are_not_joined():
+    assert not cures_joined(*([Step("Attach:", f"aws attach vpc-1 subnet-{number}")] for number in (1, 2)))
     assert not cures_joined(*([Step("Find:", f"NEW=$(aws find {table})"), Step("Use:", "use")] for table in "ab"))
     assert not cures_joined([Step("One:", "one")], [Step("One:", "one"), Step("Two:", "two")])
 

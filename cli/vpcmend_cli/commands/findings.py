@@ -81,7 +81,7 @@ def report(
 @with_option_groups
 def history(*, wanted: AnyId, deployment: DeploymentOptions) -> None:
     client = connect(deployment)
-    moments = moments_of(client, id_for(client, wanted))
+    moments, places = moments_of(client, id_for(client, wanted))
     if not moments:
         raise VpcmendError(f"the deployment knows nothing of {wanted}")
-    printing.show_timeline(moments, stored_names(client, client.scope().places))
+    printing.show_timeline(moments, stored_names(client, places))

@@ -61,7 +61,7 @@ def path(
     if format is TableOrJson.JSON:
         write_json(answer.to_json())
     else:
-        write(output.path(answer, coverage, tracer.reader.names))
+        write(output.path(answer, coverage, tracer.reader.names()))
     if not snapshot and not history_days and not tracer.client:
         if answer.verdict is Reachability.BLOCKED:
             say("To see who broke it, add --history-days 30.")

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from operator import or_
 
 from vpcmend.engine.networks.marks import connected
 from vpcmend.engine.networks.reading import places_of
@@ -9,16 +11,18 @@ from vpcmend.engine.reconcile.reads import Inventory
 from vpcmend.model import ports
 from vpcmend.model.errors import NotAllowedError, NotKnownError
 from vpcmend.model.names import names_of
-from vpcmend.model.resources import Attachment, Peering, Query, Resource, Subnet
+from vpcmend.model.redaction import KnownKeys
+from vpcmend.model.resources import Attachment, Peering, Query, Resource, Subnet, Vpn
 from vpcmend.model.routing_calls import LISTED
 from vpcmend.model.scope import Scope
-from vpcmend.model.subject import Place
+from vpcmend.model.subject import Place, prefix_of
 from vpcmend.network.topology import R, Topology
 from vpcmend_cli.sources.account.caller import Caller
 from vpcmend_cli.sources.account.unread import Unread
 from vpcmend_cli.sources.threads import THREADS
 
 LINKING: tuple[type[Resource], ...] = (Attachment, Peering, Subnet)  # the types that can reach another place
+VPN_ENDS = ("vgw", "cgw", "tgw", "tgw-attach")
 
 
 class NetworkReader:
@@ -27,11 +31,17 @@ class NetworkReader:
     def __init__(self, ec2: ports.Ec2Reader, places: Sequence[Place], may_read: Callable[[Place], bool]) -> None:
         self.places = places
         self.unread = Unread()
-        self.names: dict[str, str] = {}  # the Name tags of all that has been read, by id
         self.net = Topology(self._find, list(dict.fromkeys(place.region for place in places)))
         self._ec2 = ec2
         self.may_read = may_read
         self._inventories: dict[tuple[type[Resource], Place], Inventory | None] = {}
+        self._all_read: list[Resource] = []
+
+    def names(self) -> dict[str, str]:
+        """Returns the Name tags of all that has been read, by id. A gateway may be named like its VPN, key and all."""
+        keys = reduce(or_, (vpn.keys for vpn in self._all_read if isinstance(vpn, Vpn)), KnownKeys())
+        names = names_of(self._all_read)
+        return names | {resource: keys.mask(names[resource]) for resource in names if prefix_of(resource) in VPN_ENDS}
 
     def list_everywhere(self, *kinds: type[Resource]) -> None:
         """List these kinds in every place, in parallel, so that a search needs no more calls."""
@@ -76,7 +86,7 @@ class NetworkReader:
         except NotKnownError:  # A snapshot lacks it, which the answer says if it matters.
             pass
         else:
-            self.names.update(names_of(inventory.all))
+            self._all_read.extend(inventory.all)
             return inventory
         return None
 

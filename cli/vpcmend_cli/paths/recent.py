@@ -78,7 +78,7 @@ def recent_changes(
     if not request.role and any(place.account != caller.place.account for place in stores):
         coverage.gaps.append("in other accounts, the broken paths that have no finding: --role NAME works them out")
     names = stored_names(client, {change.call.place for change in changes}) if client else {}
-    return changes, coverage, names | reader.names
+    return changes, coverage, names | reader.names()
 
 
 def _is_by(call: Change, actor: str, identity: DeploymentIdentity) -> bool:

@@ -12,7 +12,7 @@ _PLURAL_NOUN = re.compile(rf'\b[Tt]he (?:{"|".join(NOUNS.values())})s (?=")')
 _SAME_NOUN_TWICE = re.compile(rf'\b([Tt]he) ({"|".join(NOUNS.values())}) ("[^"]*") and the \2 (?=")')
 _NAME_OR_WORD = re.compile(r'"[^"]*"|[^\s,]+')
 _LISTED = r'(?:"[^"]*"|[^\s,"]+\.\.\.[^\s,"]+)'  # a Name that is quoted or has been shortened
-_LIST = re.compile(rf"({_LISTED})((?:, {_LISTED})*) and (?:([\d,]+) more|the internet|{_LISTED})")
+_LIST = re.compile(rf"({_LISTED})((?:, {_LISTED})*) and (?:(\d[\d,]*) more|the internet|{_LISTED})")
 _ADDRESS = re.compile(r"[0-9a-f.:]+(/\d+)?")
 _PARAMETER = re.compile(r"[A-Z][A-Za-z0-9]{,31}")  # AWS's own words, such as PrivateDnsEnabled
 _AFTERTHOUGHT = re.compile(r", (?:on|since|still|where|which) [^,]*$")  # The sentence stands without it.

@@ -93,16 +93,21 @@ def shared_detail(findings: Sequence[Finding]) -> str:
 
 def cure_for_all(group: Group) -> str:
     """Returns the advice with every open finding's steps, or "" unless their cures run side by side."""
-    cures = [notice.finding.steps for notice in group.notices if notice.finding.status is Status.OPEN]
-    if len({tuple((step.option, step.kind) for step in steps) for steps in cures}) != 1:
+    findings = [notice.finding for notice in group.notices if notice.finding.status is Status.OPEN]
+    if len({tuple((step.option, step.kind) for step in finding.steps) for finding in findings}) != 1:
         return ""
     joined: list[Step] = []
-    for side_by_side in zip(*cures, strict=True):
-        different = list(dict.fromkeys(side_by_side))
-        if len(different) > 1 and any("=$(" in step.command for step in different):
-            return ""  # One would overwrite the shell variable that another has set.
-        joined += different
+    for side_by_side in zip(*(finding.steps for finding in findings), strict=True):
+        is_shared = len({step.command for step in side_by_side}) == 1
+        if not (is_shared or all(map(_touches_only_its_own, findings, side_by_side))):
+            return ""
+        joined += dict.fromkeys(side_by_side)
     return steps_as_text(_under_one_text(joined))
+
+
+def _touches_only_its_own(finding: Finding, step: Step) -> bool:
+    """Whether a command can stand beside another finding's. Two that make one attachment or set one variable can't."""
+    return "=$(" not in step.command and not {finding.resource, finding.id}.isdisjoint(step.command.split())
 
 
 def _under_one_text(steps: Iterable[Step]) -> Iterator[Step]:

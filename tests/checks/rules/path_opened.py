@@ -24,6 +24,20 @@ def forbidding(rounds, *rules):
 
 ROWS = [
     Row(
+        "forbidden, by a route that also serves a path that can't be followed",
+        network(*spoke(1), *spoke(2), *spoke(3, (ROUTED, "lgw-1")), transit_table(1, 2, 3)).declaring(
+            forbid=[{"from": "vpc-1", "to": "vpc-2"}]
+        ),
+        "high",
+        "disable-transit-gateway-route-table-propagation",
+    ),
+    Row(
+        "forbidden from the internet, which has no route table",
+        network(*vpc(1, (ANYWHERE, "igw-1"))).declaring(forbid=[{"from": "internet", "to": "subnet-1"}]),
+        "high",
+        "delete-route --route-table-id rtb-1 --destination-cidr-block 0.0.0.0/0",
+    ),
+    Row(
         "a forbidden range that is nowhere",
         network(*SEGMENTED).declaring(forbid=[{"from": "dev-app", "to": "10.20.0.0/16"}]),
         "medium",

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from vpcmend.blueprint.watch import RETENTION
 from vpcmend.engine.store.finding_record import FindingRecord
+from vpcmend.model.change import Change
 from vpcmend.model.finding import Finding
-from vpcmend.model.subject import Kind, Subject, prefix_of
+from vpcmend.model.subject import Kind, Place, Subject, prefix_of
 from vpcmend_cli.output.history import moment_of_call, moments_of_finding, story
 from vpcmend_cli.output.timeline import Moment
 from vpcmend_cli.sources.deployment.client import DeploymentClient
@@ -17,8 +18,8 @@ from vpcmend_cli.sources.threads import THREADS
 NAMED_BY_CALLS_FILED_ELSEWHERE = ("vpc", "tgw", "tgw-rtb", "tgw-attach", "rtb", "subnet", "pl", "acl", "sg")
 
 
-def moments_of(client: DeploymentClient, wanted: str) -> list[Moment]:
-    """Everything that happened to the resource, finding or account with that id.
+def moments_of(client: DeploymentClient, wanted: str) -> tuple[list[Moment], set[Place]]:
+    """Everything that happened to the resource, finding or account with that id, and the places where it did.
 
     A VPC's or a transit gateway's story includes those of its tables, attachments, peerings and endpoints.
     """
@@ -28,8 +29,11 @@ def moments_of(client: DeploymentClient, wanted: str) -> list[Moment]:
     if has_parts:
         subjects |= _parts_of(client, wanted)
     moments: list[Moment] = []
+    places: set[Place] = set()
     if prefix_of(wanted) in NAMED_BY_CALLS_FILED_ELSEWHERE:
-        moments += _calls_about(client, wanted)
+        for call in _calls_about(client, wanted):
+            moments.append(moment_of_call(call, client.ctx.identity))
+            places.add(call.place)
     # A finding about a subnet, a prefix list or a rule is kept with its account, whose other findings don't belong.
     for record in records:
         if record.subject not in subjects and _is_about(record.reported, wanted):
@@ -38,7 +42,9 @@ def moments_of(client: DeploymentClient, wanted: str) -> list[Moment]:
     with ThreadPoolExecutor(THREADS) as pool:
         for subject, contents in zip(ordered, pool.map(client.store.load_with_archive, ordered), strict=True):
             moments += story(contents, client.ctx.identity, name=subject.key if has_parts else "")
-    return list(dict.fromkeys(moments))
+            if contents.entries:
+                places.add(subject.place)
+    return list(dict.fromkeys(moments)), places
 
 
 def _is_about(finding: Finding, wanted: str) -> bool:
@@ -67,9 +73,9 @@ def _parts_of(client: DeploymentClient, wanted: str) -> set[Subject]:
     return parts
 
 
-def _calls_about(client: DeploymentClient, wanted: str) -> Iterator[Moment]:
+def _calls_about(client: DeploymentClient, wanted: str) -> Iterator[Change]:
     stores = dict.fromkeys(client.scope().places, client.store)
     memberships = Memberships(stores)
     for call in calls_in(stores, client.clock.now() - RETENTION):
         if wanted in memberships.of(call):
-            yield moment_of_call(call, client.ctx.identity)
+            yield call

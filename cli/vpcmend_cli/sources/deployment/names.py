@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from vpcmend.engine.context import log
 from vpcmend.engine.store import networks
 from vpcmend.engine.store.finding_record import FindingRecord
 from vpcmend.model.errors import VpcmendError
@@ -63,9 +64,17 @@ def resources_for(client: DeploymentClient, wanted: str, records: Sequence[Findi
 
 def stored_names(client: DeploymentClient, places: Iterable[Place]) -> dict[str, str]:
     """Returns the Name tags in the latest inventories of some places, by resource id."""
+
+    def names_in(place: Place) -> dict[str, str]:
+        try:
+            return networks.names_in(client.store, place)
+        except VpcmendError as error:  # A comparison has just replaced it.
+            log.warning("%s: its resources are shown without Names: %s", place, error)
+            return {}
+
     names: dict[str, str] = {}
     with ThreadPoolExecutor(THREADS) as pool:
-        for in_one_place in pool.map(lambda place: networks.names_in(client.store, place), sorted(places)):
+        for in_one_place in pool.map(names_in, sorted(places)):
             names |= in_one_place
     return names
 

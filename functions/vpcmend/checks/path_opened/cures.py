@@ -10,9 +10,10 @@ from vpcmend.model.advice import Step
 from vpcmend.model.intent import Forbidden
 from vpcmend.model.settings import Setting
 from vpcmend.model.subject import prefix_of
-from vpcmend.network.comparison.compare import compare
+from vpcmend.network.comparison.compare import Comparison, compare
 from vpcmend.network.comparison.deviations import Reason
 from vpcmend.network.comparison.differences import Difference
+from vpcmend.network.comparison.flows import Certainty
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.ports import trip_between
 from vpcmend.network.comparison.restoring import put_back
@@ -24,7 +25,8 @@ ALSO_CUTS = Step("On vpcmend's model of the network, those steps also cut other 
 def tried_cure(about: Description) -> list[Step]:
     """Returns the steps that put every difference back or, if none is known, that take one hop out of the path."""
     if steps := about.put_back():
-        own, cut = _trial(about, about.differences)
+        own, undone = _trial(about, about.differences)
+        cut = undone.lost
         cuts_other_networks = cut - cut.among(own.sites.whole_networks(own.ends))
         return [*steps, ALSO_CUTS if cuts_other_networks else KEEP_IT]
 
@@ -34,30 +36,31 @@ def tried_cure(about: Description) -> list[Step]:
 
     # An entry that was there all along may serve others, even within these networks.
     for removal in islice(_possible_removals(about), MAX_TRIALS):
-        own, cut = _trial(about, [removal])
+        own, undone = _trial(about, [removal])
+        cut = undone.before.paths(Certainty.POSSIBLE) - undone.after.paths(Certainty.POSSIBLE)
         if not own - cut and not cut - own - own.reversed():
             why = Step("On vpcmend's model of the network, this closes the path in both directions, and cuts no other.")
             return [why, *put_back_steps(about.state, [removal]), KEEP_IT]
     own_table = Step(
-        "vpcmend found no single route whose removal closes it and nothing else. Give the source a route table of its "
-        "own, in which the destination has no route, or a blackhole on a transit gateway."
+        "vpcmend found no single route whose removal closes it and nothing else. Give the subnets at one end a route "
+        "table of their own, with no route to the other end. On a transit gateway, a blackhole route does that."
     )
     return [about.see_the_hops(), own_table]
 
 
 def _possible_removals(about: Description) -> Iterator[Difference]:
-    """Yields each route and propagation on one of the paths, from its source on, as if it had just been added."""
+    """Yields each route and propagation on one of the paths, out and then back, as if it had just been added."""
     net = about.state.net
-    forward = trip_between(net, *about.sample).forward
-    for entry in forward.routing_entries if forward else ():
+    trip = trip_between(net, *about.sample)
+    for entry in (entry for trace in (trip.forward, trip.reverse) if trace for entry in trace.routing_entries):
         value = net.value(entry)
         is_in_a_table = prefix_of(entry.holder) in ("rtb", "tgw-rtb")
         if is_in_a_table and entry.kind in (Setting.ROUTE, Setting.PROPAGATION) and value not in (None, "local"):
             yield Difference(entry, was=None, now=value)
 
 
-def _trial(about: Description, differences: Sequence[Difference]) -> tuple[Paths, Paths]:
-    """Returns the finding's own paths, and all those that undoing the differences would cut."""
+def _trial(about: Description, differences: Sequence[Difference]) -> tuple[Paths, Comparison]:
+    """Returns the finding's own paths, and what undoing the differences would change."""
     saved = about.paths.saved()
     undone = compare(about.state, put_back(about.state, differences), saved.ranges)
-    return Paths.restored(undone.sites, saved), undone.lost
+    return Paths.restored(undone.sites, saved), undone
