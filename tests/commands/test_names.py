@@ -125,6 +125,26 @@ def test_an_undo_that_failed_is_given_again_whole_in_the_terminal_and_the_json(b
     assert (step.command, step.account) == (again, ACCOUNT)
 
 
+def test_a_held_mail_gives_no_cure_for_a_finding_that_has_ended_meanwhile(box):
+    owner, job = box.person("network", "terraform"), box.person("tagger")
+    first, second = (owner.customer_gateway(f"192.0.2.{n}", {"Owner": "network"}) for n in (1, 2))
+    box.skip(minutes=3)
+    for mended in ([first], [first, second]):
+        for gateway in (first, second):
+            job.tag(gateway, {"Owner": f"job {len(mended)}"})
+        box.run(seconds=20)
+        for gateway in mended:
+            owner.tag(gateway, {"Owner": "second thoughts"})
+        box.run(minutes=3)
+        opening = box.mail.take()[0].body
+        assert f"create-tags --resources {first}" not in opening
+        assert (f"create-tags --resources {second}" in opening) == (second not in mended)
+        owner.tag(second, {"Owner": "network"})
+        box.run(minutes=5)
+        box.mail.take()
+    assert "Nothing: it ended while this message was waiting" in opening
+
+
 def test_one_job_that_changes_an_owner_tag_on_many_resources_is_one_mail(box):
     owner, job = box.person("network", "terraform"), box.person("tagger")
     gateways = [owner.customer_gateway(f"192.0.2.{n}", {"Name": f"site{n}", "Owner": "network"}) for n in range(1, 9)]

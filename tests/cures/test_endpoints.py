@@ -26,7 +26,7 @@ def test_a_type_that_was_left_out(box, cure):
     person.subnet(vpc := person.vpc())
     person.refused("create_vpc_endpoint", VpcId=vpc, ServiceName=SSM)
     call = edited_call(box, cure, "endpoint-type", vpc)
-    cure.follow(by_hand={"Run it again": lambda: cure.desk.run(call)})
+    cure.follow(by_hand={"Repeat the original call": lambda: cure.desk.run(call)})
     assert [kind for kind, _ in endpoints(person)] == ["Interface"]
 
 
@@ -39,7 +39,7 @@ def test_a_private_dns_name_that_is_taken(box, cure):
     box.skip(minutes=10)
     assert one(box, "blocked-call").evidence["in_the_way"] == [holder]
     call = f"{edited_call(box, cure, 'blocked-call', vpc)} --vpc-endpoint-type Interface"
-    cure.follow(by_hand={"Run it again": lambda: cure.desk.run(call)})
+    cure.follow(by_hand={"Repeat the original call": lambda: cure.desk.run(call)})
     assert sorted(endpoints(person)) == [("Interface", False)] * (cure.option == 2) + [("Interface", True)]
 
 
@@ -57,7 +57,7 @@ def test_a_route_table_that_another_endpoint_has(box, cure, tables_asked_for):
     call = edited_call(box, cure, "blocked-call", vpc, S3)
     if cure.option == 2:
         call += f" --route-table-ids {' '.join(tables)}"
-    cure.follow(by_hand={"Run it again": lambda: cure.desk.run(call)})
+    cure.follow(by_hand={"Repeat the original call": lambda: cure.desk.run(call)})
     described = person.ec2.describe_vpc_endpoints()["VpcEndpoints"]
     ours = [table for e in described if e["VpcEndpointId"] != holder for table in e["RouteTableIds"]]
     assert ours == (free if cure.option == 1 else tables)
@@ -72,5 +72,5 @@ def test_private_dns_for_s3_with_no_gateway_endpoint(box, cure):
     )
     box.skip(minutes=10)
     call = f"{edited_call(box, cure, 'blocked-call', vpc, S3)} --vpc-endpoint-type Interface --private-dns-enabled"
-    cure.follow(by_hand={"Run it again": lambda: cure.desk.run(call)})
+    cure.follow(by_hand={"Repeat the original call": lambda: cure.desk.run(call)})
     assert sorted(endpoints(person)) == [("Gateway", False)] * (cure.option == 2) + [("Interface", True)]

@@ -374,7 +374,7 @@ def name_another_table(spoke, cure, table):
     meant = spoke.attach().call
     spoke.call = meant | {"TransitGatewayRouteTableId": table}
     spoke.fail_and_cure(
-        cure, by_hand={"Run it again": lambda: spoke.ec2.associate_transit_gateway_route_table(**meant)}
+        cure, by_hand={"Repeat the original call": lambda: spoke.ec2.associate_transit_gateway_route_table(**meant)}
     )
 
 

@@ -168,7 +168,7 @@ def test_a_gateway_that_the_second_party_deleted(box, cure):
     second.customer_gateway()
     second.ec2.delete_customer_gateway(CustomerGatewayId=gateway)
     assert "This is for role/network" in one(box, "ownership-takeover").advice
-    cure.follow(by_hand={"Run it again": owner.customer_gateway})
+    cure.follow(by_hand={"Repeat the original call": owner.customer_gateway})
 
 
 @cures("ownership-tags: its first owner had set")

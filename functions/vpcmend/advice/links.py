@@ -27,16 +27,23 @@ def peer_again(
         "--peer-owner-id", accepter.place.account, "--peer-region", accepter.place.region,
     )  # fmt: skip
     text = f"Peer {requester.vpc} and {accepter.vpc} again. If a stack owns the peering, run that stack instead:"
-    accept = ("accept-vpc-peering-connection", "--vpc-peering-connection-id", PEERING)
     steps = [
         lookup(text, PEERING, requester.place, *request, query="VpcPeeringConnection.VpcPeeringConnectionId"),
-        with_retry(aws("Accept the new id:", accepter.place, *accept)),
+        accept_new_peering(requester.place, accepter.place),
         *_repoint(routes, "VpcPeeringConnectionId", PEERING),
     ]
     for entry in deleted_routes:
         text = f"Send {entry.name} to the new peering in {entry.holder}:"
         steps.append(route(text, entry.place, "create", entry.holder, entry.name, "VpcPeeringConnectionId", PEERING))
     return steps
+
+
+def accept_new_peering(requester: Place, accepter: Place) -> Step:
+    """Returns the step that accepts the request whose id is in `PEERING`, once the accepter's side shows it."""
+    text = "Accept the new id:"
+    if requester.account != accepter.account:
+        text = f"Accept the new id. Someone in another shell needs {PEERING} set to what `echo ${PEERING}` prints:"
+    return with_retry(aws(text, accepter, "accept-vpc-peering-connection", "--vpc-peering-connection-id", PEERING))
 
 
 def public_subnet(net: "Topology", place: Place, table: RouteTable) -> str | None:

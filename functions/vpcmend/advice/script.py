@@ -13,11 +13,11 @@ class Script(Tool):
 
     def run_again(self, call: Step | None = None) -> Step:
         if call is None:
-            return Step("Run it again.")
+            return Step("Repeat the original call, by its script or by hand.")
         return replace(call, text=call.text or "Make the call again:")
 
     def release(self, resource: Declared) -> list[Step]:
-        return [Step(f"Make sure that its clean-up doesn't delete {resource}.")]
+        return [Step(f"Make sure that {self.source} doesn't delete {resource} when it cleans up.")]
 
 
 class AwsCli(Script):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vpcmend.model.advice import Step
 from vpcmend.model.config import Notify
-from vpcmend.model.finding import Finding, Severity
+from vpcmend.model.finding import Finding, Severity, Status
 from vpcmend.model.frozen import frozen
 from vpcmend.model.subject import Place
 from vpcmend.model.text import command
@@ -97,6 +97,11 @@ class News(StrEnum):
 class Notice:
     news: News
     finding: Finding
+
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether it tells of an open finding that has ended while the message was held back."""
+        return self.finding.status is Status.OPEN and "ended" in self.finding.evidence
 
 
 @frozen

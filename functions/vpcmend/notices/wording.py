@@ -93,7 +93,8 @@ def shared_detail(findings: Sequence[Finding]) -> str:
 
 def cure_for_all(group: Group) -> str:
     """Returns the advice with every open finding's steps, or "" unless their cures run side by side."""
-    findings = [notice.finding for notice in group.notices if notice.finding.status is Status.OPEN]
+    current = (notice.finding for notice in group.notices if not notice.is_overtaken)
+    findings = [finding for finding in current if finding.status is Status.OPEN]
     if len({tuple((step.option, step.kind) for step in finding.steps) for finding in findings}) != 1:
         return ""
     joined: list[Step] = []

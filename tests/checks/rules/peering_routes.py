@@ -34,6 +34,14 @@ ROWS = [
         "low low",
     ),
     Row("a route to another peering", routing("10.2.0.0/16", target="pcx-2"), "low"),
+    Row(
+        "a blackhole to a former peering",
+        DUE.beside(
+            RouteTable(id="rtb-1", vpc="vpc-1", main=True, routes=(Route("10.2.0.0/16", "pcx-2", blackhole=True),))
+        ),
+        "low",
+        "replace-route --route-table-id rtb-1 --destination-cidr-block 10.2.0.0/16 --vpc-peering-connection-id pcx-1",
+    ),
     Row("half of the range", routing("10.2.0.0/17"), "info", evidence={"unrouted": ["10.2.0.0/16"]}),
     Row("both halves", routing("10.2.0.0/17", "10.2.128.0/17"), SILENT),
     Row("a wider range", routing("10.0.0.0/8", "fd00::/8"), SILENT),

@@ -17,6 +17,7 @@ from vpcmend.network.comparison.flows import Certainty
 from vpcmend.network.comparison.paths import Paths
 from vpcmend.network.comparison.ports import trip_between
 from vpcmend.network.comparison.restoring import put_back
+from vpcmend.network.topology import INTERNET
 
 MAX_TRIALS = 3  # Each one compares the whole network.
 ALSO_CUTS = Step("On vpcmend's model of the network, those steps also cut other paths. Do only those that are needed.")
@@ -40,6 +41,8 @@ def tried_cure(about: Description) -> list[Step]:
         cut = undone.before.paths(Certainty.POSSIBLE) - undone.after.paths(Certainty.POSSIBLE)
         if not own - cut and not cut - own - own.reversed():
             why = Step("On vpcmend's model of the network, this closes the path in both directions, and cuts no other.")
+            if about.ids_of(about.sample[0].network) == [INTERNET]:
+                why = Step(f"{why.text} Those subnets lose their way out too, unless they get a NAT gateway instead.")
             return [why, *put_back_steps(about.state, [removal]), KEEP_IT]
     own_table = Step(
         "vpcmend found no single route whose removal closes it and nothing else. Give the subnets at one end a route "

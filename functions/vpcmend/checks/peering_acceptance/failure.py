@@ -4,18 +4,17 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from vpcmend.advice import tool_of
-from vpcmend.advice.commands import Variable, lookup, with_retry
+from vpcmend.advice.commands import lookup
+from vpcmend.advice.links import PEERING, accept_new_peering
 from vpcmend.advice.tool import Argument, Declared
 from vpcmend.checks.peering_acceptance import facts
 from vpcmend.checks.shared.elsewhere import look_elsewhere
-from vpcmend.checks.shared.peerings import peering_command
 from vpcmend.model.advice import Step
 from vpcmend.model.case import Case
 from vpcmend.model.resources import Peering, Side, Vpc
 from vpcmend.model.subject import Place
 from vpcmend.model.text import listed
 
-PEERING = Variable("PEERING")
 _PEER_REGION = Argument("PeerRegion", "peer_region")
 _PEER_OWNER = Argument("PeerOwnerId", "peer_owner_id")
 _RENUMBER = Step("VPCs with overlapping ranges can't be peered. Renumber one, or use PrivateLink between them.")
@@ -103,5 +102,5 @@ def _ask_again(case: Case[Any], peering: Peering, peer: Side) -> list[Step]:
     return [
         *steps,
         lookup(f"Ask again, as account {requester.place.account}:", PEERING, requester.place, *request, query=query),
-        with_retry(peering_command(f"Account {peer.place.account} accepts the new id:", peer.place, "accept", PEERING)),
+        accept_new_peering(requester.place, peer.place),
     ]

@@ -96,12 +96,16 @@ def _routes_in_the_way(peering: Peering, tables: list[RouteTable], unrouted: lis
 
 
 def _route_commands(peering: Peering, side: Side, tables: list[RouteTable], unrouted: list[str]) -> Iterator[Step]:
-    """Yields a command for each table and range, unless it would collide with a route or cut another peering off."""
+    """Yields a command for each table and range, unless a live route is in its way or leads to another peering."""
     for table in tables:
         if not (table.associated_ids or table.main):
             continue
         for cidr in unrouted:
             targets = facts.current_targets(table, cidr, peering)
+            if any(route.destination == cidr and route.blackhole for route in table.routes) and len(targets) == 1:
+                text = f"The route in {table.id} leads to {targets[0]}, and is a blackhole. Point it at this peering:"
+                yield commands.route(text, side.place, "replace", table.id, cidr, "VpcPeeringConnectionId", peering.id)
+                continue
             goes_to_another_peering = any(target.startswith("pcx-") for target in targets)
             if goes_to_another_peering or any(route.destination == cidr for route in table.routes):
                 continue

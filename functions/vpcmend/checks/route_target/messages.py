@@ -74,7 +74,7 @@ def _use_the_right_parameter(case: Case[Any], attempt: Attempt, route_exists: bo
         return [Step(f"No route takes {route.target}. Give the route the id of {wanted}."), tool.run_again()]
 
     steps = []
-    if route_exists and (other := facts.live_target(case, route.destination)) and other != route.target:
+    if route_exists and not call.ok and (other := facts.live_target(case, route.destination)) and other != route.target:
         steps.append(
             Step(
                 f"First agree with the owner of the route to {other} on which one stays. If it is theirs, take yours "

@@ -30,6 +30,7 @@ BURST_QUIET = timedelta(seconds=10)
 CAUSE_QUIET = timedelta(seconds=70)  # over a minute, since a cause's findings can be spread over two ticks
 LONGEST_HOLD = 4  # times the quiet period, for news that never stops arriving
 MAX_IN_FULL = 25  # Up to this many findings of one cause are read, so that their message can give all their commands.
+ENDED_MEANWHILE = "Nothing: it ended while this message was waiting to be sent."
 SOONEST_RETRY, LATEST_RETRY = timedelta(minutes=1), timedelta(minutes=30)
 
 
@@ -158,17 +159,16 @@ def _is_still_broken(note: Note) -> bool:
 
 
 def _message(ctx: Connected, notes: list[Note]) -> Notice | Group:
-    ordered = sorted(notes, key=_order_in_a_message)
-    worst = ordered[0]
-    lead = _in_full(ctx, worst)
-    if len(notes) == 1:
-        return lead
-    if worst.cause and len(notes) <= MAX_IN_FULL:
-        return Group(worst.cause, (lead, *(_in_full(ctx, note) for note in ordered[1:])))
-    return Group(worst.cause, (lead, *(Notice(note.news, note.finding) for note in ordered[1:])))
+    latest = {note.finding.id: note for note in notes}
+    ordered = sorted(notes, key=lambda note: (not _is_still_broken(latest[note.finding.id]), _rank(note)))
+    cause = ordered[0].cause
+    in_full = len(notes) if cause and len(notes) <= MAX_IN_FULL else 1
+    notices = sorted((_in_full(ctx, note) for note in ordered[:in_full]), key=lambda notice: notice.is_overtaken)
+    notices += (Notice(note.news, note.finding) for note in ordered[in_full:])
+    return notices[0] if len(notices) == 1 else Group(cause, tuple(notices))
 
 
-def _order_in_a_message(note: Note) -> tuple[Any, ...]:
+def _rank(note: Note) -> tuple[Any, ...]:
     """The worst comes first and, among equals, the finding whose title the subject has."""
     is_in_the_subject = note.cause is not None and note.cause.title == note.finding.title
     return not _is_still_broken(note), -note.finding.severity.rank, not is_in_the_subject, worst_first(note.finding)
@@ -178,4 +178,7 @@ def _in_full(ctx: Connected, note: Note) -> Notice:
     """A note has no detail or advice, so they are read from its finding."""
     record = ctx.store.value(finding_key(note.subject, note.finding.id))
     full = record.finding if record else note.finding
-    return Notice(note.news, replace(full, status=note.finding.status, severity=note.finding.severity))
+    notice = Notice(note.news, replace(full, status=note.finding.status, severity=note.finding.severity))
+    if notice.is_overtaken:  # Its cure could undo whatever has ended it.
+        return replace(notice, finding=replace(notice.finding, advice=ENDED_MEANWHILE, steps=()))
+    return notice
