@@ -201,7 +201,7 @@ def test_dns_where_the_hosts_cannot_be_read(world, cure):
     denial = world.cloud.fail("ec2:DescribeNetworkInterfaces", "UnauthorizedOperation")
     peering = peer(deploy(world))
     world.run(seconds=5)
-    settle_dns(world, cure, peering, by_hand={"denies ec2:DescribeNetworkInterfaces": denial.clear})
+    settle_dns(world, cure, peering, by_hand={"Allow ec2:DescribeNetworkInterfaces": denial.clear})
 
 
 @cures("peering-dns: to the wrong network", options=3)

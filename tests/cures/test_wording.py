@@ -31,7 +31,7 @@ EVERY_REPORT = [report for name in CHECKS for row in rows_of(name) for report in
         ("pulumi", 'pulumi state delete "$URN"', 'ignoreChanges: ["routes"]'),
         ("crossplane", 'managementPolicies: ["Observe"]', "spec.initProvider"),
         ("ansible", "state: absent", "purge_routes: false"),
-        ("aws-cli", "clean-up doesn't delete", "Give the setting one owner"),
+        ("aws-cli", "when it cleans up", "Give the setting one owner"),
     ],
 )
 def test_each_tool_gets_its_own_cure_and_no_other_tools(tool, release, leave_alone):
