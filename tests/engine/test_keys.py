@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.helpers import RANGES, REVERSED, later, lose_events, new_vpn, one, own_calls
+from vpcmend.engine.store.networks import names_in
 
 KEY = "Planted.Key_0123456789"
 
@@ -151,3 +152,24 @@ def test_path_masks_a_key_in_the_name_that_a_gateway_shares_with_its_vpn(world, 
     person.ec2.create_tags(Resources=[vpn, gateway], Tags=[{"Key": "Name", "Value": f"office {KEY}"}])
     printed = vpcmend("path", subnet, "192.168.1.1").out
     assert KEY not in printed and '"office [pre-shared key]"' in printed
+
+
+@pytest.mark.parametrize("when", ["before the VPN is made", "afterwards", "in a lost event"])
+def test_a_key_in_a_tag_of_the_vpns_gateways_is_not_kept_or_shown(box, vpcmend, when):
+    person, tags = box.person("network", "terraform"), {"Name": f"office {KEY}"}
+    device = person.customer_gateway(tags=tags if when == "before the VPN is made" else None)
+    gateway = person.vpn_gateway()
+    box.skip(minutes=2)
+    keyed_vpn(box, person, device=device, gateway=gateway)
+    box.skip(minutes=2)
+    if when == "in a lost event":
+        lose_events(box, "CreateTags")
+    person.tag(gateway, tags)
+    if when != "before the VPN is made":
+        person.tag(device, tags)
+    box.skip(minutes=62)
+    box.skip(minutes=10)  # for the round that the sweep asks for
+    outcomes = [vpcmend("history", device), vpcmend("history", gateway), vpcmend("changes"), vpcmend("findings")]
+    assert "office [pre-shared key]" in " ".join(outcomes[0].out.split())
+    assert KEY not in f"{outcomes}{table_of(box)}{box.mail.take()}"
+    assert names_in(box.store, box.runtime.home)[gateway] == "office [pre-shared key]"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from botocore.exceptions import ClientError
@@ -12,9 +14,9 @@ from vpcmend.aws.clients import Clients, error_code, naming_refusals
 from vpcmend.aws.cloudtrail import describe_trails
 from vpcmend.aws.listings import LISTINGS
 from vpcmend.model import resources as model
-from vpcmend.model.errors import WriteRejectedError
+from vpcmend.model.errors import NotAllowedError, WriteRejectedError
 from vpcmend.model.fix import Edit
-from vpcmend.model.redaction import is_masked
+from vpcmend.model.redaction import KnownKeys, could_hold_a_key, is_masked
 from vpcmend.model.settings import Setting, is_on
 from vpcmend.model.subject import Place
 from vpcmend.model.text import plain
@@ -22,6 +24,8 @@ from vpcmend.model.text import plain
 if TYPE_CHECKING:
     from types_boto3_ec2 import EC2Client
     from types_boto3_ec2 import type_defs as api
+
+log = logging.getLogger(__name__)
 
 R = TypeVar("R", bound=model.Resource)
 FILTER_VALUES = 200  # EC2's limit for one call
@@ -47,7 +51,19 @@ class Ec2Reader:
             listing = LISTINGS[kind]
             calls = _filters_per_call(listing.filters, by, values)
             items = (item for filters in calls for item in listing.fetch(client, filters))
-            return cast(list[R], listing.resources(items, place))
+            found = cast(list[R], listing.resources(items, place))
+        return self._without_keys(place, found) if kind in (model.CustomerGateway, model.VpnGateway) else found
+
+    def _without_keys(self, place: Place, gateways: list[R]) -> list[R]:
+        """People also note a pre-shared key in a gateway's tags, and only the VPN's reply shows it to be one."""
+        keys = KnownKeys()
+        if any(could_hold_a_key(*gateway.tags.keys(), *gateway.tags.values()) for gateway in gateways):
+            try:
+                for vpn in self.describe(place, model.Vpn):
+                    keys |= vpn.keys
+            except NotAllowedError as error:
+                log.warning("%s: a pre-shared key in a gateway's tag can't be recognized: %s", place, error)
+        return [replace(gateway, tags=keys.mask_tags(gateway.tags)) for gateway in gateways]
 
 
 class Ec2(Ec2Reader):

@@ -220,8 +220,8 @@ class Change:
         return replace(self, settings=masked(self.settings), detail=detail, message=keys.mask(self.message))
 
     @property
-    def tags_a_vpn(self) -> bool:
-        return self.resource.startswith("vpn-") and bool(self.tags)
+    def tags_a_vpn_or_its_gateway(self) -> bool:
+        return self.resource.startswith(("vpn-", "cgw-", "vgw-")) and bool(self.tags)
 
     @property
     def byline(self) -> str:

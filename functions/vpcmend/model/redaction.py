@@ -56,5 +56,9 @@ class KnownKeys:
         return masked
 
 
+def could_hold_a_key(*texts: str | None) -> bool:
+    return any(text and KEY.search(text) for text in texts)
+
+
 def is_masked(*texts: str | None) -> bool:
     return any(text and MASK in text for text in texts)

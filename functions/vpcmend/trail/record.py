@@ -53,7 +53,7 @@ def read_record(record: Mapping[str, Any]) -> list[Change]:
         if common.error == "DryRunOperation":
             return []
         changes = _parse_call(common, request, response)
-        if any(change.tags_a_vpn for change in changes):
+        if any(change.tags_a_vpn_or_its_gateway for change in changes):
             keys = keys_in(record)
             return [change.without(keys) for change in changes]
         return changes
