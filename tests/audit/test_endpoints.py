@@ -124,18 +124,34 @@ def test_live_an_endpoint_that_no_file_has_is_in_the_way(audit, in_aws):
         assert (finding["check"], finding["resource"]) == ("blocked-call", table) and theirs in finding["advice"]
 
 
-def test_live_one_that_the_files_remove_or_may_have_made_is_not(audit, in_aws):
+def test_live_one_that_the_files_remove_is_not(audit, in_aws):
     _, table, theirs = in_aws
     old, new = here(endpoint(table), theirs), here(second(table)).new()
     link = Resource(
         "aws_vpc_endpoint_route_table_association.old", {"vpc_endpoint_id": theirs, "route_table_id": table}
     )
-    for document in (
-        plan(old.doing("delete"), new),
-        plan(link.doing("delete"), new),
-        template(A=gateway(table)),
-    ):
+    for document in (plan(old.doing("delete"), new), plan(link.doing("delete"), new)):
         assert "blocked-call" not in [finding["check"] for finding in audit(document, options=["--live"]).findings]
+
+
+def test_live_one_that_a_template_may_have_made_is_info_and_its_cure_first_asks_whose_it_is(audit, in_aws):
+    _, table, theirs = in_aws
+    finding = audit(template(A=gateway(table)), options=["--live"]).only
+    assert (finding["check"], finding["severity"]) == ("blocked-call", "info")
+    assert f"describe-stack-resources --physical-resource-id {theirs}" in finding["steps"][0]["command"]
+
+
+def test_live_one_with_the_templates_tags_is_its_own(world, audit, in_aws):
+    _, table, theirs = in_aws
+    world.person().tag(theirs, {"Name": "storage"})
+    declared = gateway(table)
+    declared["Properties"]["Tags"] = [{"Key": "Name", "Value": "storage"}]
+    assert audit(template(A=declared), options=["--live"]).findings == []
+
+
+def test_live_one_in_aws_does_not_hide_a_clash_within_a_template(audit, in_aws):
+    document = template(A=gateway(in_aws[1]), B=gateway(in_aws[1]))
+    assert "medium" in [finding["severity"] for finding in audit(document, options=["--live"]).findings]
 
 
 def test_live_a_gateway_endpoint_that_no_file_has_serves_private_dns(audit, in_aws):

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from vpcmend.advice.commands import aws
 from vpcmend.model.advice import Step
 from vpcmend.model.finding import Severity
 from vpcmend_cli.audit.checks.shared.endpoints import is_gateway, only_in_aws, service_of
@@ -28,7 +30,8 @@ def judge(estate: Estate) -> Iterator[Fault]:
     earlier: dict[tuple[str, str], list[Claim]] = defaultdict(list)
     for claim in sorted((*_claims(estate), *_claims_in_aws(estate)), key=_precedence):
         key = claim.table, service_of(claim.endpoint)
-        rival = next((other for other in earlier[key] if _clash(claim, other)), None)
+        rivals = (other for other in earlier[key] if _clash(claim, other))
+        rival = min(rivals, key=lambda other: _may_be_its_own(claim, other), default=None)
         if rival and claim.is_new:
             yield _fault(claim, rival, estate).unless_conditional(claim.declared_by, rival.declared_by)
         earlier[key].append(claim)
@@ -62,9 +65,14 @@ def _claims_in_aws(estate: Estate) -> Iterator[Claim]:
                 yield Claim(endpoint, endpoint, table, is_new=False)
 
 
+def _may_be_its_own(claim: Claim, other: Claim) -> bool:
+    """A deployed template meets its own endpoint in AWS, and CloudFormation puts no stack's name on an endpoint."""
+    return other.declared_by.file is AWS and claim.declared_by.action is PlanAction.DECLARE
+
+
 def _clash(claim: Claim, other: Claim) -> bool:
-    if other.declared_by.file is AWS and claim.declared_by.action is PlanAction.DECLARE:
-        return False  # A template that is deployed would meet its own endpoint.
+    if _may_be_its_own(claim, other) and claim.endpoint.tags and claim.endpoint.tags == other.endpoint.tags:
+        return False
     if claim.endpoint.key == other.endpoint.key or apart(claim.endpoint.place, other.endpoint.place):
         return False
     return claim.declared_by.coexists_with(other.declared_by)
@@ -93,6 +101,15 @@ def _fault(claim: Claim, rival: Claim, estate: Estate) -> Fault:
         evidence={"table": table, "in_the_way": citations([rival.endpoint])},
         cause=(claim.endpoint, rival.endpoint),
     )
+    if _may_be_its_own(claim, rival):
+        which_stack = aws(
+            f"See which stack made {holder}. If it is this template's, stop here: nothing is wrong.",
+            rival.endpoint.place,
+            *("describe-stack-resources", "--physical-resource-id", holder),
+            service="cloudformation",
+        )
+        doubt = f"That holds unless this template made {holder}. To settle it, give a change set."
+        return replace(fault, steps=[which_stack, *fault.steps]).in_doubt(doubt)
     if claim.is_guessed or rival.is_guessed:
         return fault.in_doubt("The plan shows only that both may have that table. To settle it, give --source.")
     is_by_export = claim.table.startswith("#") and claim.declared_by.file is not rival.declared_by.file
