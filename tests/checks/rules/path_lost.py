@@ -682,6 +682,7 @@ ROWS = [
         "its way can't be followed",
         network(*HUB, table(1, (ROUTED, "lgw-1"))).declaring([ONE_TO_TWO]),
         "info",
+        "lgw-1",
         evidence={"reason": "not-judged"},
     ),
     Row("a port between 160 VPCs", everyone_on_a_port(), SILENT),

@@ -14,6 +14,7 @@ from vpcmend.model.verdict import Report
 from vpcmend.network.comparison.compare import has_firewall
 from vpcmend.network.comparison.ports import trip_between
 from vpcmend.network.hops import Trace
+from vpcmend.network.path import Trip
 
 
 def opened(about: Description, severity: Severity) -> Report:
@@ -29,6 +30,8 @@ def opened(about: Description, severity: Severity) -> Report:
 def bypassed(about: Description, severity: Severity) -> Report:
     centre, others = about.parties()
     title = f"{centre} can now reach {others or 'each other'} without passing a firewall"
+    if any(_passes_a_firewall(trip_between(about.state.net, *about.sample))):
+        title = f"{centre} can now reach {others or 'each other'} with no firewall in at least one direction"
     return _report(about, severity, title, [*about.story(), _way_taken(about, with_replies=True)], "Not inspected")
 
 
@@ -48,11 +51,16 @@ def _way_taken(about: Description, with_replies: bool = False) -> str:
     way = f"One such path goes by {listed_briefly(tables, 8)}."
     if with_replies and (tables_back := _tables_along(trip.reverse)):
         way += f" Its replies go by {listed_briefly(tables_back, 8)}."
-        out, back = (bool(trace and has_firewall(trace)) for trace in (trip.forward, trip.reverse))
+        out, back = _passes_a_firewall(trip)
         if out != back:
             inspected, not_inspected = ("requests", "replies") if out else ("replies", "requests")
             way = f"{way} Only its {inspected} pass a firewall, and not its {not_inspected}."
     return way
+
+
+def _passes_a_firewall(trip: Trip) -> list[bool]:
+    """Returns whether the requests do, and whether the replies do."""
+    return [bool(trace and has_firewall(trace)) for trace in (trip.forward, trip.reverse)]
 
 
 def _tables_along(trace: Trace | None) -> list[str]:

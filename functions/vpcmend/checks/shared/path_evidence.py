@@ -97,7 +97,7 @@ def not_judged(about: Description, severity: Severity) -> Report:
     deviation = about.deviation
     where_it_ends = []
     if deviation.reason is Reason.NOT_JUDGED:
-        where_it_ends.append(Step("`vpcmend path` between a subnet at each end shows the hop that can't be followed."))
+        where_it_ends.append(Step("`vpcmend path` between a subnet at each end shows each hop up to there."))
     correct = Step(
         f"Correct or remove that rule under [checks.{deviation.check}], or watch the accounts that it needs."
     )

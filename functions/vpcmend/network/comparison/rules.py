@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 
 from vpcmend.model.intent import Expected, Forbidden, Intent, PathRule
 from vpcmend.model.subject import Place
@@ -118,6 +119,15 @@ class Rules:
         problem = f"{quoted(name)} matches no segment, VPC, subnet, VPN or host among those that were read."
         return self._without_paths(deviation, Reason.UNMATCHED, problem)
 
+    def _not_judged(self, deviation: Deviation, in_doubt: Paths) -> Standing:
+        """Returns the standing of a rule whose paths may or may not work, with where the first can't be followed."""
+        sentences, sites = [CANNOT_FOLLOW], in_doubt.sites.all
+        for source, destination in islice(in_doubt, 1):
+            trace = ports.trip_between(self._after.state.net, sites[source], sites[destination]).failing
+            if trace and trace.stop:
+                sentences.append(trace.stop.why)
+        return self._without_paths(deviation, Reason.NOT_JUDGED, " ".join(sentences))
+
     def _without_paths(self, deviation: Deviation, reason: Reason, problem: str) -> Standing:
         nothing = Paths(self._comparison.sites)
         return Standing(replace(deviation, reason=reason, problem=problem, differences=()), nothing, nothing)
@@ -140,7 +150,7 @@ class Rules:
             return self._unmatched(deviation, rule.unless_through)
         if not paths:
             may_work = forbidden_paths(self._after, rule, source, destination, self._after.paths(Certainty.POSSIBLE))
-            return self._without_paths(deviation, Reason.NOT_JUDGED, CANNOT_FOLLOW) if may_work else None
+            return self._not_judged(deviation, may_work) if may_work else None
         found = list(deviation.differences)
         for other in standings.values():  # The rule may be newer than the change.
             if other.deviation.reason in (Reason.OPENED, Reason.BYPASSED) and other.paths & paths:
@@ -197,8 +207,8 @@ class Rules:
         if broken := (self.worked[str(rule)] - allowed) | unmet(wanted, allowed, source, destination):
             standing = self._with_paths(deviation, Reason.UNMET, broken, list(deviation.differences))
             return _with_filter_call(standing, rule, self._comparison, records)
-        if unmet(wanted, working | reported, source, destination):
-            return self._without_paths(deviation, Reason.NOT_JUDGED, CANNOT_FOLLOW)
+        if unproven := unmet(wanted, working | reported, source, destination):
+            return self._not_judged(deviation, unproven & possible)
         return None
 
     def _with_paths(self, deviation: Deviation, reason: Reason, paths: Paths, found: list[Difference]) -> Standing:
