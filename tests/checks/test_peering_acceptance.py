@@ -24,6 +24,7 @@ def test_pending_then_urgent_then_expired_then_over(box):
     assert one(box, CHECK).status == "open"
     box.skip(days=2)
     assert told(box, CHECK) == [("open", "low"), ("open", "medium"), ("resolved", "medium")]
+    assert one(box, CHECK).evidence["still_broken"]
     assert fixes(box) == []
 
 
@@ -47,6 +48,7 @@ def test_rejected_until_a_new_peering_joins_the_same_vpcs(box):
     person.ec2.delete_vpc_peering_connection(VpcPeeringConnectionId=again)
     box.skip(hours=1)
     assert told(box, CHECK) == [("open", "medium"), ("resolved", "medium")]
+    assert "still_broken" not in one(box, CHECK).evidence
 
 
 def test_failed_names_the_overlap_and_outlives_the_listing(box):

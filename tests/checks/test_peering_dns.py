@@ -182,7 +182,22 @@ def test_on_notify_it_reports_and_resolves_when_someone_sets_it(world):
     world.run(seconds=10)
     world.person().set_dns(peering, "requester", True)
     assert told(world, CHECK) == [("open", "low"), ("resolved", "low")]
+    assert "still_broken" not in one(world, CHECK, side="requester").evidence
     assert fixes(world) == []
+
+
+@pytest.mark.parametrize("by_tag", [True, False])
+def test_a_finding_that_ends_with_the_option_off_is_not_called_resolved(world, by_tag):
+    peering = peer(world.deploy({"checks": {CHECK: {"mode": "notify"}}}).person(), world.person(account=OTHER))
+    world.skip(minutes=10)
+    world.mail.take()
+    if by_tag:
+        world.person().tag(peering, {"vpcmend:dns": "off"})
+    else:
+        world.person().set_dns(peering, "requester", False)
+    world.skip(minutes=10)
+    (mail,) = world.mail.take()
+    assert "Ended, not repaired" in mail.subject
 
 
 @pytest.mark.parametrize("wrapped", [True, False])

@@ -12,7 +12,7 @@ from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
 from vpcmend.model.finding import Finding, Severity
 from vpcmend.model.resources import Peering, Side
-from vpcmend.model.text import stamp, when
+from vpcmend.model.text import stamp, when, worded_duration
 from vpcmend.model.verdict import Ending, OtherFinding, Report, Wording
 
 HOW_IT_ENDED = {"expired": "expired", "rejected": "was rejected", "failed": "failed"}
@@ -122,8 +122,12 @@ def ended_and_unlisted(case: Case[Any], earlier: Finding) -> Report:
 def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:
     peering = case.resource(Peering)
     if evidence["state"] in ENDED_STATES:
-        successors = facts.alive_between_same_vpcs(case)
-        return Ending(f"{successors[0].id} has been requested between the same VPCs.") if successors else None
+        if successors := facts.alive_between_same_vpcs(case):
+            return Ending(f"{successors[0].id} has been requested between the same VPCs.")
+        if case.now < case.state.since + case.config.quiet_period:
+            return None
+        quiet = worded_duration(case.config.quiet_period)
+        return Ending(f"No other peering was requested between the same VPCs within {quiet}.", still_broken=True)
     if not peering:
         return None
     answers = facts.successful_calls(case, ACCEPT, REJECT, DELETE)

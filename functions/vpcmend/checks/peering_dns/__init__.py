@@ -25,7 +25,7 @@ RECHECK_WITHOUT_CONSENT = timedelta(minutes=15)
 
 
 def _ending(case: Case[Options], evidence: Mapping[str, Any]) -> Ending | None:
-    # The messages are kept out of the cold start. They load the model of the network, which few events need.
+    # The messages are kept out of the cold start, since few events need them.
     from vpcmend.checks.peering_dns import messages
 
     return messages.ending(case, evidence)
@@ -100,11 +100,12 @@ def _judge_side(case: Case[Options], peering: Peering, side: Side) -> Verdict:
 
 def _hold_or_fix(case: Case[Options], peering: Peering, side: Side) -> tuple[Report, timedelta | None]:
     """The finding for an option that is off, and how soon to judge it again if its fix is held."""
-    from vpcmend.checks.peering_dns import messages, routes
+    from vpcmend.checks.peering_dns import routes
     from vpcmend.checks.peering_dns.hosts import Hosts
+    from vpcmend.checks.peering_dns.option_off import OptionOff
 
     hosts = Hosts(case, peering, side)
-    finding = messages.OptionOff(case, peering, side, hosts)
+    finding = OptionOff(case, peering, side, hosts)
     if case.distrusts(peering.other(side).place.account):
         return finding.untrusted_peer(), None
     routes.tables_of(case, side)  # They are needed further on. Asked for now, they share a call with the peer's.
