@@ -6,18 +6,18 @@ Read them after a change of wording. Each should say in ten seconds what broke, 
 import argparse
 import sys
 
-from tools.messages.printout import distinct, of_mail
+from tools.messages.printout import distinct, of_chat, of_mail
 from tools.messages.published import published_by
 from vpcmend.checks import CHECKS
-from vpcmend.notices import mail
 
-PUBLISHING_TESTS = ("tests/engine", "tests/commands", "tests/checks", "tests/load/test_mail.py")
+PUBLISHING_TESTS = ("tests/engine", "tests/commands", "tests/checks", "tests/cures", "tests/load")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.messages", description=__doc__)
     parser.add_argument("checks", nargs="*", metavar="CHECK", help="only the rows of these checks")
     parser.add_argument("--no-names", action="store_true", help="as if no resource of the rows had a Name tag")
+    parser.add_argument("--chat", action="store_true", help="print each mail as chat would get it")
     parser.add_argument(
         "--tests", nargs="*", metavar="PATH", help=f"also run these tests, by default {' '.join(PUBLISHING_TESTS)}"
     )
@@ -25,14 +25,15 @@ def main() -> int:
     if unknown := sorted(set(arguments.checks) - CHECKS.keys()):
         parser.error(f"there is no check {unknown[0]}; the checks are {', '.join(CHECKS)}")
 
+    printer = of_chat if arguments.chat else of_mail
     published, status = [], 0
     if arguments.tests is not None:
-        published, status = published_by(arguments.tests or PUBLISHING_TESTS)
+        published, status = published_by(arguments.tests or PUBLISHING_TESTS, printer)
 
     from tools.messages.rows import HUB, messages_of  # after pytest, which rewrites a module's asserts as it loads
 
     of_rows = [
-        of_mail(f"{check}: {row}", message, mail.body(message, HUB))
+        printer(f"{check}: {row}", message, HUB)
         for check in arguments.checks or CHECKS
         for row, message in messages_of(check, named=not arguments.no_names)
     ]

@@ -1,16 +1,18 @@
 """Messages as text, each printed only if no earlier one reads like it."""
 
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from vpcmend.model.notice import Digest, Group, Message
-from vpcmend.notices import mail
+from vpcmend.model.notice import Digest, Group, Hub, Message
+from vpcmend.notices import chat
+from vpcmend.notices.mail import body, subject
 
 _PARTICULAR = re.compile(r'"[^"\n]*"|\b(?:role|user)/[\w.-]+|\b[a-z]+(?:-[a-z]+)?-[0-9a-f]+\b|\b[0-9a-f]{16}\b|\d+')
 _RUN_OF_PARTICULARS = re.compile(r"#(?:(?:[ ,./:()-]|and|more)*#)*")
 # These say who and what, in the same way in every mail.
-_IDENTIFYING_PART = re.compile(r"WHO\n|IDS\n|MANAGED AS\n|Resource: |Account: |Finding ")
+_IDENTIFYING_PART = re.compile(r"WHO\n|IDS\n|MANAGED AS\n|Resource: |Account: |Finding |By `|Ids: |https://")
 
 
 class Printout(NamedTuple):
@@ -28,15 +30,26 @@ class Printout(NamedTuple):
         return tuple(dict.fromkeys(_RUN_OF_PARTICULARS.sub("#", text).splitlines()))
 
 
-def of_mail(source: str, message: Message, body: str) -> Printout:
+Printer = Callable[[str, Message, Hub | None], Printout]
+
+
+def of_mail(source: str, message: Message, hub: Hub | None) -> Printout:
+    return Printout(source, f"Subject: {subject(message)}\n\n{body(message, hub)}", _names_in(message))
+
+
+def of_chat(source: str, message: Message, hub: Hub | None) -> Printout:
+    content = json.loads(chat.body(message, hub))["content"]
+    return Printout(source, f"Title: {content['title']}\n\n{content['description']}\n", _names_in(message))
+
+
+def _names_in(message: Message) -> tuple[str, ...]:
     if isinstance(message, Digest):
         findings = list(message.findings)
     elif isinstance(message, Group):
         findings = [notice.finding for notice in message.notices]
     else:
         findings = [message.finding]
-    names = {name for finding in findings for name in finding.names.values()}
-    return Printout(source, f"Subject: {mail.subject(message)}\n\n{body}", tuple(names))
+    return tuple({name for finding in findings for name in finding.names.values()})
 
 
 def of_page(source: str, event: Mapping[str, Any], names: Iterable[str]) -> Printout:

@@ -6,16 +6,17 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from tools.messages.printout import Printout, of_mail, of_page
+from tools.messages.printout import Printer, Printout, of_page
 from vpcmend.notices import mail, pagerduty
 
-QUICK = "not slow and not toolchain and not terraform"
+IN_THIS_PROCESS = "not toolchain and not terraform"
 
 
 class Collector:
     """A pytest plugin. It listens where a message gets its words, so it hears the sandbox and the simulation alike."""
 
-    def __init__(self) -> None:
+    def __init__(self, printer: Printer) -> None:
+        self.printer = printer
         self.printouts: list[Printout] = []
 
     @pytest.hookimpl(wrapper=True)
@@ -23,9 +24,8 @@ class Collector:
         body_of, trigger_of = mail.body, pagerduty.trigger
 
         def body(message, hub=None):
-            text = body_of(message, hub)
-            self.printouts.append(of_mail(item.nodeid, message, text))
-            return text
+            self.printouts.append(self.printer(item.nodeid, message, hub))
+            return body_of(message, hub)
 
         def trigger(dedup_key, finding, cause, hub=None):
             event = trigger_of(dedup_key, finding, cause, hub)
@@ -38,9 +38,9 @@ class Collector:
             return (yield)
 
 
-def published_by(tests: Sequence[str]) -> tuple[list[Printout], int]:
+def published_by(tests: Sequence[str], printer: Printer) -> tuple[list[Printout], int]:
     """Runs the tests in this process, and returns what they published and pytest's exit status."""
-    collector = Collector()
+    collector = Collector(printer)
     with redirect_stdout(sys.stderr):
-        status = pytest.main(["-q", "--capture=sys", "-m", QUICK, *tests], plugins=[collector])
+        status = pytest.main(["-q", "--capture=sys", "-m", IN_THIS_PROCESS, *tests], plugins=[collector])
     return collector.printouts, status
