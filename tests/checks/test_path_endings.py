@@ -25,7 +25,7 @@ NO_NAT_ROUTE = lost.with_nat.then(table(1))
         (WRONG_TABLE.then(attachment(1)), WORK),  # The cure closes the path that the mistake had opened.
         (lost.PRIVATE_HOST.then(lost.STRAIGHT_OUT).then(*WITH_NAT), WORK),
         (lost.PRIVATE_HOST.then(lost.STRAIGHT_OUT).then(lost.host(public_addresses=lost.ELASTIC)), WORK),
-        (lost.NO_VPN.then(lost.vpn(2)), WORK),
+        (lost.NO_VPN.then(lost.vpn(2)), "work once its tunnels are up"),
         (lost.NO_VPN.then(table(1)), "No route leads towards vpn-1"),
         (lost.UNROUTED.then(transit_table(2), without=["tgw-attach-1"]), PARTED),
         (lost.DETACHED.then(table(1)), PARTED),

@@ -51,6 +51,7 @@ def test_it_waits_until_the_network_is_quiet_and_ends_when_an_end_is_gone(box, h
     hub.owner.ec2.delete_transit_gateway_vpc_attachment(TransitGatewayAttachmentId=data.attachment)
     box.run(minutes=7)
     assert told(box) == [OPENED, RESOLVED] and "no longer attached" in one(box, CHECK).evidence["ended"]
+    assert one(box, CHECK).evidence["still_broken"]
 
 
 def test_a_network_that_is_never_quiet_is_compared_within_ten_minutes(box, hub):

@@ -105,7 +105,7 @@ def test_a_spoke_that_forwards_nothing_is_a_finding_until_an_event_arrives(world
     world.cloud.lose = lambda record: False
     make_gateways(world, 1, account=OTHER)
     world.skip(hours=1)
-    assert one(world, "deployment-health").evidence["ended"] == "Events arrive from there again."
+    assert one(world, "deployment-health").evidence["ended"] == "Events arrive from there now."
     assert told(world) == [("open", "high"), ("resolved", "high")]
 
 

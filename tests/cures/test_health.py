@@ -72,4 +72,4 @@ def test_a_spoke_whose_rule_is_off(world, cure, vpcmend):
         by_hand={"event sources checked": ask_the_doctor, "prove that events arrive": mend_what_the_drill_names},
         removes=["DeleteRouteTable", "DeleteVpcPeeringConnection", "DeleteCustomerGateway", "DeleteVpc"],
     )
-    assert ended.evidence["ended"] == "Events arrive from there again."
+    assert ended.evidence["ended"] == "Events arrive from there now."

@@ -455,7 +455,7 @@ def forbid_a_subnet_that_always_had_the_internet(world, shares_its_table):
     return one(world, "path-opened")
 
 
-@first_option("path-opened: closes the path in both directions")
+@first_option("path-opened: stops connections both ways")
 def test_a_forbidden_path_that_no_change_explains(world, cure):
     assert forbid_a_subnet_that_always_had_the_internet(world, shares_its_table=False).title.endswith("the internet")
     cure.follow(removes=["DeleteRoute"])

@@ -81,7 +81,7 @@ def test_a_topic_that_works_again_hears_what_it_missed_in_order_and_no_other_hea
         patch.setattr(box.runtime.outlets, "publish", failing)
         assert (egress.break_it(), egress.mend_it()) == (["HIGH:"], ["Resolved:"])
     box.skip(minutes=31)
-    assert ([mail.subject.split()[1] for mail in team.take()], box.mail.take()) == (["HIGH:", "Resolved:"], [])
+    assert ([mail.subject.split()[1] for mail in team.take()], box.mail.take()) == (["Already", "Resolved:"], [])
 
 
 def test_a_deleted_topic_does_not_hold_up_the_first_digest(world):

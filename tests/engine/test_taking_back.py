@@ -129,7 +129,8 @@ def test_people_hear_if_aws_keeps_refusing_it(box):
     refusal = box.cloud.fail("ec2:ModifyVpcPeeringConnectionOptions", "OperationNotPermitted")
     for _ in range(6):
         box.skip(minutes=61)
-    assert sum("Undo failed" in mail.subject for mail in box.mail.take()) == 1
+    (failure,) = (mail for mail in box.mail.take() if "Undo failed" in mail.subject)
+    assert failure.body.count("vpcmend undo") == 1
     refusal.clear()
     box.skip(minutes=61)
     assert both(person, peering) == (False, True) and len(taken_back(box)) == 1

@@ -33,6 +33,12 @@ def test_mail_says_what_happened_to_what_by_whom_and_what_to_do():
     assert "undo" not in text
 
 
+def test_news_of_a_finding_that_has_ended_meanwhile_asks_for_no_confirmation():
+    notice = opened(evidence={"ended": "The old values are back."})
+    assert mail.subject(notice).startswith("[vpcmend] Already ended, was ")
+    assert "vpcmend mute" not in mail.body(notice) and "Confirm" not in mail.body(notice)
+
+
 def test_mail_about_a_fix_says_how_to_undo_it():
     notice = Notice(News.FIXED, finding(status=Status.FIXED))
     assert mail.subject(notice).startswith("[vpcmend] Fixed: ")
@@ -80,7 +86,7 @@ def test_a_digest_lists_the_worst_and_what_was_missed(channel):
 
 def test_an_empty_digest_does_not_pass_for_a_clean_one_when_it_is_incomplete():
     empty = digest(open={}, findings=(), fixed=0, severity=Severity.INFO)
-    assert mail.subject(empty) == "[vpcmend] Backfill finished: nothing open; incomplete in 1 place"
+    assert mail.subject(empty) == "[vpcmend] Backfill incomplete in 1 place: nothing open"
 
 
 def test_programs_get_the_finding_and_attributes_to_filter_on():

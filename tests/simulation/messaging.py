@@ -18,7 +18,7 @@ from vpcmend.model.ports import Publication
 from vpcmend_sandbox.aws.queue import MemoryQueue, Message, Redrive
 
 DIGEST = "digest "
-GROUP_ENTRY = re.compile(r"^- (?:Now )?([\w ,]+): .*, finding ([0-9a-f]{16})$", re.MULTILINE)
+GROUP_ENTRY = re.compile(r"^- (?:Now |Already ended, was )?([\w ,]+): .*, finding ([0-9a-f]{16})$", re.MULTILINE)
 
 
 class Queue(MemoryQueue):

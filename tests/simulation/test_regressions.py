@@ -229,7 +229,7 @@ def test_a_backfill_says_that_it_passed_over_a_quarantined_subject():
 
     run = stage(story, 14)
     assert breaches(run) == []
-    assert "1 of its subjects kept timing out" in next(m.text for m in mails(run) if "Backfill finished" in m.text)
+    assert "1 of its subjects kept timing out" in next(m.text for m in mails(run) if "Backfill incomplete" in m.text)
 
 
 def refuse_mail(monkeypatch, run, start, end):

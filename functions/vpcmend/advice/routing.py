@@ -91,8 +91,8 @@ def set_propagation(hub: Place, table: str, attachment: str, is_on: bool) -> Ste
 def associate_attachment(hub: Place, attachment: str, table: str | None, present: str | None) -> list[Step]:
     steps = []
     if present:
-        warning = " All its traffic stops until the next step is done:" if table else ""
-        text = f"Take {attachment} out of {present}{'.' if table else ':'}{warning}"
+        until = "the next step is done" if table else "you associate it with another table"
+        text = f"Take {attachment} out of {present}. All its traffic stops until {until}:"
         steps.append(_on_table(text, hub, "disassociate-transit-gateway-route-table", present, attachment))
     if table:
         text = f"Associate {attachment} with {table}:"
@@ -108,7 +108,9 @@ def _on_table(text: str, hub: Place, call: str, table: str, attachment: str) -> 
 
 def _set_vpn_propagation(entry: RoutingEntry, is_on: bool) -> Step:
     table, gateway = entry.holder, entry.name
-    text = f"Have {gateway} propagate to {table}:" if is_on else f"Stop {gateway} from propagating to {table}:"
+    text = f"Have {gateway} propagate to {table}:"
+    if not is_on:
+        text = f"Stop {gateway} from propagating to {table}. That takes out any Direct Connect routes too:"
     call = f"{'enable' if is_on else 'disable'}-vgw-route-propagation"
     return aws(text, entry.place, call, "--route-table-id", table, "--gateway-id", gateway)
 

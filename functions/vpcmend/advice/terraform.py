@@ -121,8 +121,8 @@ class Terraform(Tool):
             stop = Step("If that fails, the address has changed: stop, and import the state again for new steps.")
             return [*self.on_address(text, resource, "state", "rm"), stop]
         stop = Step(
-            "If the next command fails, stop. The resource is then in a module or has a key, and its block makes "
-            "others too. Run `vpcmend owners import` on that state, and this finding will have the steps for it."
+            "If the next command fails, stop. The resource is then in a module, or is made with count or "
+            "for_each. Run `vpcmend owners import` on that state, and this finding will have the steps for it."
         )
         at_the_root = line("grep", "-x", f"{resource.type}[.][^[]*")
         return [self._find(resource, at_the_root), stop, self.run(f"{text}:", "state", "rm", ADDRESS)]

@@ -78,7 +78,7 @@ def _notice(notice: Notice, hub: Hub | None) -> str:
     advice = "" if finding.status is Status.RESOLVED else _prose(finding.advice, room * 2 // 3)
     why_ended, happened = wording.ending(finding)
     if why_ended:
-        happened = f"Why it ended: {why_ended}\n{happened}"
+        happened = f"Why it ended: {why_ended}\nWhat had happened: {happened}"
     paragraphs = [_prose(happened, room - len(advice))]
     if advice:
         paragraphs.append(f"What to do:\n\n{advice}")
@@ -103,7 +103,7 @@ def _group(group: Group, hub: Hub | None) -> str:
     if worst.status is not Status.OPEN:
         reason = f"Why the first of them ended: {_escape(clip(why_ended, 1_000))}" if why_ended else ""
         return _join([reason, *footer])
-    about = [f"The first of them: {_where(worst)}", *(f"By {_code_span(party)}" for party in wording.parties(worst, 1))]
+    about = [f"The first of them: {_where(worst)}", *(f"By {_code_span(party)}" for party in wording.parties(worst, 3))]
     room = _room_beside(about + footer)
     for_all = wording.cure_for_all(group)
     if for_all and size(for_all) <= room // 2:

@@ -87,12 +87,13 @@ def for_finding(finding: Finding, hub: Hub | None) -> list[Command]:
     # The resource of a rule's finding can be any word of the configuration.
     about = clip(finding.resource, 200) if is_an_id(finding.resource) else finding_id
     commands = [_on_deployment("See who did what", hub, "history", about)]
-    if finding.status is Status.OPEN:
+    fix = finding.evidence.get("fix", {})
+    if finding.status is Status.OPEN and "ended" not in finding.evidence:
         commands.insert(0, confirmation(finding, hub) or show(finding, hub, "Confirm that it is still open"))
         commands.append(_on_deployment("Stop hearing about it", hub, "mute", finding_id, "--reason", "why it is fine"))
     elif finding.status is Status.MUTED:
         commands.append(_on_deployment("Hear about it again", hub, "unmute", finding_id))
-    elif finding.status is Status.FIXED and finding.evidence.get("fix", {}).get("state") != "undone":
+    elif finding.status is Status.FIXED and fix.get("state") != "undone" and "undo_failure" not in fix:
         commands.append(_on_deployment("If the fix is unwanted, take it back for good", hub, "undo", finding_id))
     return commands
 

@@ -28,6 +28,8 @@ def headline(notice: Notice, title: str = "") -> str:
         News.UNDO_FAILED: "Undo failed",
         News.UPDATED: f"Updated ({notice.finding.status}, {notice.finding.severity})",
     }[notice.news]
+    if notice.is_overtaken:
+        label = f"Already ended, was {severity}"
     return f"{label}: {clip(title or notice.finding.title, 1000)}"
 
 
@@ -136,9 +138,8 @@ def digest_headline(digest: Digest) -> str:
     parts = [f"{counted(total, 'open finding')}, the worst {digest.severity.upper()}" if total else "nothing open"]
     if digest.fixed:
         parts.append(f"{digest.fixed:,} fixed")
-    if digest.incomplete:
-        parts.append(f"incomplete in {counted(len(digest.incomplete), 'place')}")
-    return f"{clip(digest.kind, 20).capitalize()} finished: {'; '.join(parts)}"
+    outcome = f"incomplete in {counted(len(digest.incomplete), 'place')}" if digest.incomplete else "finished"
+    return f"{clip(digest.kind, 20).capitalize()} {outcome}: {'; '.join(parts)}"
 
 
 def digest_facts(digest: Digest) -> list[tuple[str, str]]:

@@ -124,6 +124,13 @@ ROWS = [
     Row("refused 9 minutes ago", ROUTE.wait(minutes=9), SILENT, again={"minutes": 1}),
     Row("refused 10 minutes ago", ROUTE.wait(minutes=10), "low", "was made by role/network"),
     Row("a route", ROUTE.wait(minutes=10), "low", evidence={"in_the_way": ["nat-1"]}),
+    Row("moving it has a cost", ROUTE.wait(minutes=10), "low", "Connections through nat-1 break"),
+    Row(
+        "so has moving it from a NAT gateway to the internet",
+        route(route(about("rtb-1"), "nat-1"), "igw-1", by=PAYMENTS, error="RouteAlreadyExists").wait(minutes=10),
+        "low",
+        "Hosts without a public address lose the internet",
+    ),
     Row("the route has gone", ROUTE.wait(minutes=10).see(RouteTable(id="rtb-1")), SILENT),
     Row("it has worked since", route(ROUTE.wait(minutes=20), "nat-2"), SILENT),
     Row("another error", route(about("rtb-1"), "nat-1", error="Denied").wait(hours=1), SILENT),

@@ -74,7 +74,7 @@ ROWS = [
         evidence={"reason": "bypassed"},
     ),
     Row("in one direction", inspected.then(DIRECT_FROM_DEV), "medium", "Its replies go by rtb-3, tgw-rtb-2 and rtb-2."),
-    Row("which its title says", inspected.then(DIRECT_FROM_DEV), "medium", "in at least one direction"),
+    Row("which its title says", inspected.then(DIRECT_FROM_DEV), "medium", "with no firewall one way"),
     Row(
         "and in both",
         BYPASSED.then(transit_table(1, 2, 3, static=TO_FIREWALL, name="tgw-rtb-2")),

@@ -96,7 +96,7 @@ def gateway_endpoint_missing(case: Case[Any], call: Change) -> Explanation:
         tool.run_again(),
     ]
 
-    text = "Make the Gateway endpoint, which is free. The VPC's own traffic uses it from the tables that you give it"
+    text = "Make the Gateway endpoint, which is free. It carries no traffic until you add route tables to it"
     if call.actor.iac or not (call.identity or case.identity):
         add_gateway = [Step(f"{text}. Declare it in {tool.source}."), tool.wait_for(endpoint, "the Gateway endpoint")]
     else:

@@ -21,6 +21,11 @@ from vpcmend.model.subject import Kind, prefix_of
 from vpcmend.model.text import counted, listed, listed_briefly, plain
 from vpcmend.model.verdict import Ending, OtherFinding, Report
 
+_COST_OF_MOVING = {  # by the kinds of the route's present target and of the new one
+    ("nat", "igw"): "Hosts without a public address lose the internet, and the others can be reached from it",
+    ("igw", "nat"): "Connections from the internet stop, and the NAT gateway's own subnet must not use this table",
+}
+
 _PRIVATE_DNS = Argument("PrivateDnsEnabled", "private_dns_enabled")
 _MAX_USERS_NAMED = 10
 
@@ -85,8 +90,9 @@ def route_exists(case: Case[Any], call: Change, request: str, route: Obstacle) -
     else:
         cures = [_steps_to_keep_the_route(case, call, request, destination, target)]
         if target not in ("", "local", wanted):
-            text = f"Only if its owner agrees, and takes it out of their own stack, move its traffic to {wanted}:"
-            cures.append([route_step(case, text, "replace", destination, wanted)])
+            text = f"Only if its owner agrees, and takes it out of their own stack, move its traffic to {wanted}."
+            cost = _COST_OF_MOVING.get((prefix_of(target), prefix_of(wanted)), f"Connections through {target} break")
+            cures.append([route_step(case, f"{text} {cost}:", "replace", destination, wanted)])
     return Explanation(
         obstacle=route,
         title=f"A route to {destination} can't be made in {table}, which already has one",

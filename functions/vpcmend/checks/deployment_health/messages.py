@@ -43,6 +43,7 @@ def calls_refused(
             detail = f"That account is neither checked nor fixed, since AWS refuses {listed(actions)}. {why}"
         case RefusalCause.STS_DISABLED:
             title = f"vpcmend can't assume its role in account {account}, where STS is not active in the hub's Region"
+            detail = "That account is neither checked nor fixed until vpcmend can assume the role."
             text = (
                 "In a new account this usually ends by itself. Otherwise activate the STS endpoint of "
                 f"{case.scope.regions[0]} there, in the IAM console under Account settings."
@@ -235,7 +236,7 @@ def ending(case: Case[NoOptions], evidence: Mapping[str, Any]) -> Ending:
         return Ending("A trail logs management writes there now.")
     if evidence["cause"] == NOT_FORWARDING:
         if all(_has_delivered_since(case, rule, evidence["last_missed"]) for rule in evidence["rules"]):
-            return Ending("Events arrive from there again.")
+            return Ending("Events arrive from there now.")
         return Ending("No event has arrived yet, but no recent call shows that one should have.", still_broken=True)
     return Ending("The calls work again, or vpcmend no longer needs to make them.")
 

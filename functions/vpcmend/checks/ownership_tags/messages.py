@@ -15,7 +15,7 @@ from vpcmend.model.finding import Severity
 from vpcmend.model.notice import SharedCause
 from vpcmend.model.redaction import is_masked
 from vpcmend.model.settings import Setting
-from vpcmend.model.text import counted, listed, quoted
+from vpcmend.model.text import counted, listed, quoted, when
 from vpcmend.model.verdict import Consent, Ending, Proposal, Report, TakeBack, Wording
 
 
@@ -31,8 +31,9 @@ def tags_lost(case: Case[Any], discriminator: str, losses: list[Loss]) -> Report
     what_changed = "\n".join(lines)
     put_back = [
         _put_back_step(case, shown),
-        Step(f"Then have {last.actor} stop setting these tags, or its next run will overwrite them again."),
+        Step(f"Then have {last.actor} leave these tags alone, or its next run will change them again."),
     ]
+    verb = "removed" if all(loss.new_value is None for loss in shown) else "overwrote"
     keep = []
     if not shown[0].takeover:
         text = "If the change is meant, have whoever set the old value use the new one, and end this finding:"
@@ -40,7 +41,7 @@ def tags_lost(case: Case[Any], discriminator: str, losses: list[Loss]) -> Report
     return Report(
         discriminator=discriminator,
         severity=Severity.MEDIUM,
-        title=f"{last.actor} overwrote {counted(len(shown), 'tag')} of another owner on {case.subject.key}",
+        title=f"{last.actor} {verb} {counted(len(shown), 'tag')} of another owner on {case.subject.key}",
         detail=f"{what_changed}\nLookups, cost reports and IAM conditions that rely on those tags are now wrong.",
         steps=either(put_back, keep),
         calls=original_calls + overwriting_calls,
@@ -96,7 +97,7 @@ def take_back(discriminator: str, choices: Mapping[str, Change]) -> TakeBack:
     values = {setting: call.settings[setting] for setting, call in choices.items()}
     keys = listed(quoted(key) for key in Setting.TAG.among(values))
     last = max(choices.values(), key=lambda call: call.time)
-    return TakeBack(discriminator, f"{last.byline} had given {keys} a new value", values)
+    return TakeBack(discriminator, f"{last.actor} had given {keys} a new value at {when(last.time)}", values)
 
 
 def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:

@@ -43,10 +43,10 @@ def taken_over(case: Case[NoOptions], takeovers: list[Takeover], threats: list[C
     ]
     if len(takeovers) > 1:
         sentences.append(f"Another create, by {takeovers[-1].create.byline}, returned it too.")
-    if clashes := _describe_clashing_tags(takeover):
-        sentences.append(f"The two creates asked for different tags: {clashes}.")
     parties = len({repeat.create.actor.principal for repeat in takeovers}) + 1
     sentences.append(_describe_danger(threats, vpns, parties))
+    if clashes := _describe_clashing_tags(takeover):
+        sentences.append(f"The two creates asked for different tags: {clashes}.")
 
     creates = [repeat.create for repeat in takeovers]
     if takeover.first_create:
@@ -221,13 +221,11 @@ def _steps_to_recreate(case: Case[NoOptions], takeover: Takeover, deletion: Chan
 
     steps = [
         Step(f"This is for {caller}, which still counts on {case.subject.key} and has to create it again."),
+        Step("First have the stack or script that deleted it stop creating it, or its next run is handed the new one."),
         tool.run_again(),
     ]
     if case.subject.kind is Kind.VPN:
         steps.append(Step("The new VPN has new outside addresses and keys, so the far router has to be changed."))
-    steps.append(
-        Step("Have the stack or script that deleted it stop creating it, or its next run is handed the new one.")
-    )
     steps.append(resolve(case.finding_id(), "Then end this finding:"))
     return steps
 

@@ -94,11 +94,12 @@ def unmet(about: Description, rule: Expected, severity: Severity) -> Report:
         evidence |= {"stops_at": stop.at, "problem": stop.problem.value}
     traffic = {key: value for key, value in (("protocol", rule.protocol), ("port", rule.port)) if value}
     options = [word for key, value in traffic.items() for word in (f"--{key}", str(value))]
+    label = "Cut off for that traffic" if denial else "Cut off"
     return report_of(
         about,
         severity,
         title=f"The declared path from {about.rule_in_words} is broken",
-        detail="\n".join([" ".join([*why, cause]), *about.pair_lines("Cut off")]),
+        detail="\n".join([" ".join([*why, cause]), *about.pair_lines(label)]),
         cure=[*steps, KEEP_IT] if steps else [about.see_the_hops(*options)],
         evidence=evidence | traffic,
     )

@@ -40,7 +40,7 @@ def tried_cure(about: Description) -> list[Step]:
         own, undone = _trial(about, [removal])
         cut = undone.before.paths(Certainty.POSSIBLE) - undone.after.paths(Certainty.POSSIBLE)
         if not own - cut and not cut - own - own.reversed():
-            why = Step("On vpcmend's model of the network, this closes the path in both directions, and cuts no other.")
+            why = Step("On vpcmend's model of the network, this stops connections both ways, and cuts no other path.")
             if about.ids_of(about.sample[0].network) == [INTERNET]:
                 why = Step(f"{why.text} Those subnets lose their way out too, unless they get a NAT gateway instead.")
             return [why, *put_back_steps(about.state, [removal]), KEEP_IT]

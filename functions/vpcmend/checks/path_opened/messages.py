@@ -31,7 +31,7 @@ def bypassed(about: Description, severity: Severity) -> Report:
     centre, others = about.parties()
     title = f"{centre} can now reach {others or 'each other'} without passing a firewall"
     if any(_passes_a_firewall(trip_between(about.state.net, *about.sample))):
-        title = f"{centre} can now reach {others or 'each other'} with no firewall in at least one direction"
+        title = f"{centre} can now reach {others or 'each other'}, with no firewall one way"
     return _report(about, severity, title, [*about.story(), _way_taken(about, with_replies=True)], "Not inspected")
 
 

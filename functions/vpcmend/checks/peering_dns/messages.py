@@ -24,6 +24,10 @@ CAUSES = {
     "cross-region": "it carried ClassicLink fields, which fail across Regions even when false",
     "DnsHostnamesDisabled": "DNS hostnames are off on one of the VPCs",
 }
+NOT_CHECKED = (
+    "Turning it on moves connections by public host name to the peering, so first see that the routes and security "
+    "groups let them through."
+)
 
 
 def their_option(side: Side) -> str:
@@ -39,6 +43,7 @@ def theirs_to_set(case: Case[Options], peering: Peering, side: Side) -> Report:
         detail=f"vpcmend doesn't manage {side}, where the option {their_option(side)}. "
         f"{who_resolves(peering, side)} to public addresses as long as it is off.",
         steps=[
+            Step(NOT_CHECKED),
             turn_on(f"If private addresses are wanted, ask account {side.place.account} to run:", peering, side),
             resolve(case.finding_id(side.name), "AWS may not show you that they have, so end this finding yourself:"),
         ],
@@ -48,7 +53,8 @@ def theirs_to_set(case: Case[Options], peering: Peering, side: Side) -> Report:
 
 
 def failed_attempts(peering: Peering, side: Side, failed: list[Change]) -> Report:
-    text = f"Once the peering is active, set the DNS option alone, as account {side.place.account}:"
+    start = "Set" if peering.state == "active" else "Once the peering is active, set"
+    text = f"{start} the DNS option alone, as account {side.place.account} in {side.place.region}:"
     return Report(
         discriminator=f"attempt on {side.name}",
         severity=Severity.LOW,

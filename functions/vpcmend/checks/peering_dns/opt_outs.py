@@ -12,6 +12,7 @@ from vpcmend.model.muting import is_ignored
 from vpcmend.model.resources import Peering, Resource, Side, Vpc
 from vpcmend.model.settings import Setting
 from vpcmend.model.subject import Place
+from vpcmend.model.text import when
 from vpcmend.model.verdict import LookAgain, TakeBack, Verdict
 
 UNSEEN_FOR = HISTORY_LAG + timedelta(minutes=5)  # An older call showed in Describe or in history before the fix.
@@ -33,14 +34,15 @@ def judge_fix(case: Case[Options], peering: Peering, side: Side) -> Verdict:
 
     for call in last:
         if not call.dns_resolution(side) and call.time <= write.made_by and not _is_overruled(case, call):
-            yield TakeBack(side.name, f"{call.byline} had set the option to off", write.edit.old)
+            yield TakeBack(side.name, f"{call.actor} had set the option to off at {when(call.time)}", write.edit.old)
             return
     for resource, place in _tag_holders(case, peering, side):
         if resource is not peering and _opts_out(case, resource, resource.tags):
             yield LookAgain(write.made_by + HISTORY_LAG)
         tagging = _earlier_tagging(case, resource, place, write)
         if tagging and not _is_overruled(case, tagging):
-            yield TakeBack(side.name, f"{tagging.byline} had tagged {resource.id} to keep it off", write.edit.old)
+            choice = f"{tagging.actor} had tagged {resource.id} to keep it off at {when(tagging.time)}"
+            yield TakeBack(side.name, choice, write.edit.old)
             return
 
 

@@ -9,7 +9,7 @@ from vpcmend.advice.routing import KEEP_IT
 from vpcmend.checks.peering_dns import facts, host_messages, routes
 from vpcmend.checks.peering_dns.facts import MODIFY, TAG, Options
 from vpcmend.checks.peering_dns.hosts import Hosts
-from vpcmend.checks.peering_dns.messages import their_option, turn_on, who_resolves
+from vpcmend.checks.peering_dns.messages import NOT_CHECKED, their_option, turn_on, who_resolves
 from vpcmend.checks.shared.peerings import ACCEPT, active_after
 from vpcmend.model.advice import Step, either
 from vpcmend.model.case import Case
@@ -61,7 +61,7 @@ class OptionOff:
         )
         why = f"{peer.vpc} routes {how}, so private addresses could lead its hosts to the wrong network"
         reroute = [*self._steps_to_reroute(found), self._next()]
-        text = "If no host that follows those routes uses this side's public host names, turn it on yourself:"
+        text = f"If no host on those routes uses the public host names of {self.side.vpc}, turn it on yourself:"
         return self._held(why, reroute, [turn_on(text, self.peering, self.side)])
 
     def _steps_to_reroute(self, found: list[routes.Diversion]) -> list[Step]:
@@ -207,11 +207,11 @@ class OptionOff:
             effect += " No route or rule was seen to block them there."
             steps = [self._check_allow_lists()]
         else:
-            effect = "The peer could reach no host there by a public address, so no connection changes."
+            effect = "No host could be reached by those names before, so no connection changes."
             steps = []
         if not case.scope.manages(peer.place.account) and not peer.dns_resolution:
             state = f"The option for the other direction {their_option(peer)}."
-            text = f"{state} To have it on, account {peer.place.account} can run:"
+            text = f"{state} {NOT_CHECKED} To have it on, account {peer.place.account} can then run:"
             steps.append(turn_on(text, peering, peer))
         wording = Wording(
             f"Turned on DNS resolution on the {side.name} side of {peering.id}",

@@ -27,7 +27,9 @@ CHANGE_THE_STACK = Step("If a stack manages the route, make the same change ther
 MAKE_THE_TARGET_AGAIN = Step(
     "Make the target again, best by running the stack that owns it, and point the route at the new one."
 )
-ROUTE_THE_REPLIES = Step("The peer's routes back need the new id too.")
+ROUTE_THE_REPLIES = Step(
+    "The peer's routes back need the new id too. If its account is watched, their own findings will have the commands."
+)
 PEER_WITH_AN_UNKNOWN_VPC = Step(
     "No record shows which VPC the peering led to, so there is no command to give. Run the stack that owns the "
     "peering, or ask that range's owner to peer again. Then point the route at the new peering."
@@ -64,6 +66,10 @@ def ending(case: Case[Any], evidence: Mapping[str, Any]) -> Ending | None:
     route = next((route for route in table.routes if route.destination == destination), None)
     if not route:
         return _ending_of_deleted_route(case, table, destination)
+    if route.blackhole and prefix_of(route.target) == "pcx":
+        states = {peering.state for peering in case.find(Peering, id=route.target) or ()}
+        if states & {"provisioning", "active"}:
+            return Ending(f"The route now goes to {route.target}, which is accepted, and works once AWS has set it up.")
     if route.blackhole:
         return Ending(f"The route now goes to {route.target}, and is still a blackhole.", still_broken=True)
     return Ending(f"The route is no longer a blackhole, and goes to {route.target}.")

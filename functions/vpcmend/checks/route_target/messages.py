@@ -141,7 +141,7 @@ class Refusal:
 
     def gateway_not_known(self) -> Report:
         describe = commands.aws(
-            "See whether the VPC has an attachment that is available:",
+            f"See whether {self.vpc} has an attachment that is available:",
             self.case.place,
             "describe-transit-gateway-vpc-attachments",
             "--filters",
@@ -199,7 +199,7 @@ class Refusal:
         return Report(
             discriminator=self.route.destination,
             severity=Severity.LOW,
-            title=f"The route to {self.route.destination} in {self.case.subject.key} still can't be made",
+            title=f"The route to {self.route.destination} in {self.case.subject.key} is still missing",
             detail=f"AWS refused a call by {call.byline} ({call.error}): {reason}.",
             steps=steps,
             calls=[attempt.call for attempt in self.attempts],

@@ -89,10 +89,12 @@ class Description:
     def mention(self, networks: Sequence[str], most: int = 2) -> str:
         """Lists some networks by id, in the order of the Names that will stand for those."""
         ids = [resource for network in networks for resource in self.ids_of(network)]
-        ids = sorted(
-            dict.fromkeys(ids), key=lambda resource: (resource not in self.names, self.names.get(resource, ""))
-        )
+        ids = sorted(dict.fromkeys(ids), key=self._rank)
         return listed_briefly(ids, most + 1 if len(ids) == most + 1 else most)  # A Name says more than "and 1 more".
+
+    def _rank(self, resource: str) -> tuple[bool, bool, str]:
+        """The internet comes first, so that it is never among the "19 more". Then comes whatever has a Name."""
+        return resource != INTERNET, resource not in self.names, self.names.get(resource, "")
 
     def parties(self) -> tuple[str, str]:
         """Returns the networks at the centre, and the others. The second is empty if all are alike."""

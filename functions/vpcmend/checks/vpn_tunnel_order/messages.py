@@ -50,7 +50,8 @@ def wrong_order(case: Case[Any], hazard: Hazard, tunnels: TunnelMap, over: bool 
     return Report(
         severity=hazard.severity,
         title=f"The tunnels of {case.subject.key} are listed in reverse order",
-        detail="A router given one tunnel's inside range with the other's address and key stays down. "
+        detail="The router may have been given one tunnel's inside range with the other's address and key. If so, "
+        "its tunnels stay down. "
         f"{origin} {hazard.explanation}",
         steps=[_configure_the_router(tunnels)],
         calls=[create] if create else [],

@@ -57,7 +57,7 @@ def _bgp_step(vpn: Vpn, address: str) -> Step:
 def _ike_step(vpn: Vpn, down: Sequence[str]) -> Step:
     text = f"Have the far router start IKE to {listed(down)}. If that fails, its log says which setting is refused."
     if not vpn.static and not all(address in vpn.ipsec_up for address in down):
-        text += " AWS doesn't say whether IPsec is up. If it is, the fault is in BGP."
+        text += " If the router shows IPsec as up already, the fault is in BGP."
     return Step(text)
 
 

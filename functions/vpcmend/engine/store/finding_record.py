@@ -128,7 +128,9 @@ class FindingRecord:
             finding = _with_wording(finding, Wording(f"Fix undone: {finding.title}", finding.detail, steps=(nothing,)))
         elif self.undo_failure:
             evidence["fix"]["undo_failure"] = self.undo_failure
-            text = "The fix is still in force. If an error or a pause is named above, clear it first. Take it back:"
+            text = "The fix is still in force. Clear the error or the pause that is named above, and take it back:"
+            if self.fix and self.fix.opt_out and not self.fix.undo:  # vpcmend never tried, since it was too late.
+                text = "The fix is still in force. Unless something has come to depend on it, take it back:"
             again = self._command(text, "undo", self.id)
             finding = _with_wording(finding, replace(words, steps=(again,)))
         elif finding.status is Status.FIXED and self.once_fixed:
@@ -152,7 +154,7 @@ class FindingRecord:
     def _notes(self) -> Iterator[str]:
         """The lines that follow the check's own detail."""
         if self.waiting and self.reported.status is Status.OPEN:
-            yield f"The fix is waiting: {self.waiting}."
+            yield f"The fix is waiting: {self.waiting}. vpcmend will try again by itself."
         if self.fix and self.fix.undone_by:
             who, comma, how = self.fix.undone_by.partition(", ")
             yield f"The fix was undone by {short_principal(who)}{comma}{how}, and won't be made again."

@@ -28,7 +28,7 @@ def carried_over(after: Flows, standing: Standing) -> Standing:
     routes, present = VpnRoutes(after, deleted), standing.paths.among(after.present)
     if deleted and (missed := routes.left_behind(present).paths):
         return standing._replace(paths=missed, shown=missed)
-    ending = "The paths work again."
+    ending = "The paths are routed again. If that is through a new VPN, they work once its tunnels are up."
     if not present or present - routes.working:
         ending = f"No route leads towards {listed_briefly(vpn.id for _, vpn in deleted) or 'the VPN'} any more."
     return standing._replace(deviation=replace(standing.deviation, ending=ending))

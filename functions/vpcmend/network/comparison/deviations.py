@@ -11,6 +11,8 @@ from vpcmend.model.subject import Place, Subject
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.paths import SavedPaths
 
+NO_LONGER_JOINED = "The networks that were cut off are no longer attached or peered."  # an ending that is no repair
+
 
 class Reason(StrEnum):
     """A finding's `evidence.reason`."""

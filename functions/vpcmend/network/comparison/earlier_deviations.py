@@ -11,7 +11,7 @@ from vpcmend.network.comparison import deleted_vpns, private_hosts
 from vpcmend.network.comparison.bits import union
 from vpcmend.network.comparison.causes import Records, ids_in, is_teardown
 from vpcmend.network.comparison.compare import Comparison, has_firewall
-from vpcmend.network.comparison.deviations import LOSSES, Deviation, Ledger, Reason
+from vpcmend.network.comparison.deviations import LOSSES, NO_LONGER_JOINED, Deviation, Ledger, Reason
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.flows import Certainty, Flows
 from vpcmend.network.comparison.links import after_teardown
@@ -128,7 +128,7 @@ def _why_ended(comparison: Comparison, deviation: Deviation, present: Paths, rec
         yield "The paths pass a firewall again."
     if present - working:
         is_loss = deviation.reason.is_loss
-        yield "The networks that were cut off are no longer attached or peered." if is_loss else "The paths are closed."
+        yield NO_LONGER_JOINED if is_loss else "The paths are closed."
     if any(site.place not in after.state.places for site in missing):
         yield "Subnets at the ends of the paths are no longer watched."
     elif missing or not present:

@@ -42,7 +42,7 @@ def take_back(
     if now >= fix.write.intended_at + TAKEN_BACK_WITHIN:
         if record.undo_failure or not has_values_now(ctx, state, edit, edit.old):
             return state
-        too_late = f"{wanted.opt_out} before the fix, but it is too late to take the fix back unasked"
+        too_late = f"{wanted.opt_out}, before the fix, but it is too late to take the fix back unasked"
         return state.with_finding(replace(record, fix=fix, undo_failure=too_late))
     if paused_by(ctx, made.place.account):
         return state.with_finding(replace(record, fix=fix)).requeued_at(now + WHILE_PAUSED)
