@@ -141,12 +141,12 @@ def test_live_one_that_a_template_may_have_made_is_info_and_its_cure_first_asks_
     assert f"describe-stack-resources --physical-resource-id {theirs}" in finding["steps"][0]["command"]
 
 
-def test_live_one_with_the_templates_tags_is_its_own(world, audit, in_aws):
+def test_live_equal_tags_do_not_prove_that_it_is_the_templates_own(world, audit, in_aws):
     _, table, theirs = in_aws
     world.person().tag(theirs, {"Name": "storage"})
     declared = gateway(table)
     declared["Properties"]["Tags"] = [{"Key": "Name", "Value": "storage"}]
-    assert audit(template(A=declared), options=["--live"]).findings == []
+    assert audit(template(A=declared), options=["--live"]).only["severity"] == "info"
 
 
 def test_live_one_in_aws_does_not_hide_a_clash_within_a_template(audit, in_aws):

@@ -74,6 +74,9 @@ class Rounds:
     def reports(self, check):
         return [said for said in self.verdict(check) if isinstance(said, Report)]
 
+    def ends_unrepaired(self, check):
+        return any(said.ending.still_broken for said in self.verdict(check) if isinstance(said, Over))
+
     def endings(self, check):
         return [said.ending.why for said in self.verdict(check) if isinstance(said, Over)]
 

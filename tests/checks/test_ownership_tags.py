@@ -61,7 +61,9 @@ def test_it_lapses_after_seven_quiet_days(box):
     box.skip(days=6)
     assert one(box, CHECK).status == "open"
     box.skip(days=1)
-    assert one(box, CHECK).status == "resolved"
+    assert one(box, CHECK, lapsed=True).status == "resolved"
+    box.skip(minutes=10)
+    assert box.mail.take()[-1].subject.startswith("[vpcmend] Lapsed: ")
 
 
 def test_the_fix_is_made_once_and_the_second_party_then_wins(world):

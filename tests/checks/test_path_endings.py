@@ -39,6 +39,7 @@ NO_NAT_ROUTE = lost.with_nat.then(table(1))
 def test_a_loss_ends(rounds, why):
     (ending,) = rounds.endings(CHECKS["path-lost"])
     assert why in ending and not rounds.reports(CHECKS["path-lost"])
+    assert rounds.ends_unrepaired(CHECKS["path-lost"]) == (why in (PARTED, "No route leads towards vpn-1"))
 
 
 @pytest.mark.parametrize(

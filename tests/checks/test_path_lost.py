@@ -348,4 +348,5 @@ def test_a_new_spoke_in_the_wrong_table_has_its_author_and_no_other_change(world
     hub.spoke("dev-new", segment="prod", tags={"Environment": "dev"})
     world.run(minutes=8)
     (finding,) = standing(world)
+    assert "All its traffic stops until you associate it with another table" in finding.advice
     assert all(change["event_id"] and "subnet-" not in change["resource"] for change in finding.evidence["changes"])

@@ -56,6 +56,8 @@ def test_an_unmanaged_side_is_info_and_our_message_has_its_command(box, ours, vi
     assert state(box, CHECK, side=theirs) == ("info", "open")
     (mail,) = box.mail.take()
     assert f"--{theirs}-peering-connection-options AllowDnsResolutionFromRemoteVpc=true" in mail.body
+    for advice in (mail.body, one(box, CHECK, side=theirs).advice):  # Nobody has checked that side's hosts.
+        assert "first see that the routes and security groups" in advice
 
 
 def test_accepted_six_days_later_with_no_accept_record(box):

@@ -243,6 +243,7 @@ def test_a_deleted_vpn(world, cure, propagates, severity):
     settle(world)
     finding = one(world, CHECK)
     assert (finding.severity, finding.actors[0].principal.rpartition("/")[2]) == (severity, "admin")
+    assert ("takes out any Direct Connect routes too" in finding.advice) == propagates
 
     def set_up_the_router():
         world.run(minutes=10)

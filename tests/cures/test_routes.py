@@ -152,6 +152,7 @@ def test_a_deleted_peering(site, cure):
     gives_up = cure.option == 2
     cure.follow(by_hand={"routes back": route_the_replies}, removes=["DeleteRoute"] if gives_up else [])
     assert (site.target("10.2.0.0/16") is None) == gives_up
+    assert one(site.box, "route-blackhole").evidence.get("still_broken", False) == gives_up
 
 
 @cures("route-blackhole: No subnet uses the table", options=2)

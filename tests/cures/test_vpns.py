@@ -167,7 +167,8 @@ def test_a_gateway_that_the_second_party_deleted(box, cure):
     box.skip(minutes=2)
     second.customer_gateway()
     second.ec2.delete_customer_gateway(CustomerGatewayId=gateway)
-    assert "This is for role/network" in one(box, "ownership-takeover").advice
+    advice = one(box, "ownership-takeover").advice
+    assert "This is for role/network" in advice and advice.index("stop creating it") < advice.index("Repeat the")
     cure.follow(by_hand={"Repeat the original call": owner.customer_gateway})
 
 

@@ -55,7 +55,7 @@ def test_the_last_spoke_is_judged_like_the_first_from_its_own_account_and_a_few_
 
     in_its_segment = len(range(spoke, 0, -3))  # itself too
     others = in_its_segment - 1 + len(["the shared VPC", "the internet"])
-    assert finding.title.startswith(f"vpc-{spoke:017x} can no longer reach ")
+    assert finding.title.startswith(f"vpc-{spoke:017x} can no longer reach the internet, ")
     assert finding.title.endswith(f" and {others - 2} more")
     assert organization.place_of(spoke) in organization.calls
     assert len(organization.calls) <= 3

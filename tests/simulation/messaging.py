@@ -119,7 +119,7 @@ def _mentions(channel: Channel, body: str, attributes: Mapping[str, Any]) -> lis
         about = json.loads(body)["id"]
     elif entries := GROUP_ENTRY.findall(body):
         ends = dict.fromkeys(("Fixed", "Undo failed", "Fix undone", "Fix taken back"), "fixed")
-        ends |= dict.fromkeys(("Resolved", "Ended, not repaired"), "resolved")
+        ends |= dict.fromkeys(("Resolved", "Ended, not repaired", "Lapsed"), "resolved")
         begun = [Mention(about, "open", label.lower()) for label, about in entries if label not in ends]
         ended = [Mention(about, ends[label], "") for label, about in entries if label in ends]
         return sorted(begun, key=lambda mention: Severity(mention.severity).rank) + ended

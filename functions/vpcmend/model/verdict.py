@@ -62,6 +62,7 @@ class Ending:
 
     why: str
     still_broken: bool = False  # what the check looks for is gone, but the harm is not
+    lapsed: bool = False  # it has only gone quiet, so nobody knows whether the harm is gone
 
 
 class OtherFinding(NamedTuple):

@@ -24,13 +24,19 @@ def headline(notice: Notice, title: str = "") -> str:
         News.OPENED: severity,
         News.RAISED: f"Now {severity}",
         News.FIXED: "Fixed",
-        News.RESOLVED: "Ended, not repaired" if "still_broken" in notice.finding.evidence else "Resolved",
+        News.RESOLVED: _how_it_ended(notice.finding),
         News.UNDO_FAILED: "Undo failed",
         News.UPDATED: f"Updated ({notice.finding.status}, {notice.finding.severity})",
     }[notice.news]
     if notice.is_overtaken:
         label = f"Already ended, was {severity}"
     return f"{label}: {clip(title or notice.finding.title, 1000)}"
+
+
+def _how_it_ended(finding: Finding) -> str:
+    if "still_broken" in finding.evidence:
+        return "Ended, not repaired"
+    return "Lapsed" if "lapsed" in finding.evidence else "Resolved"
 
 
 def group_headline(group: Group) -> str:

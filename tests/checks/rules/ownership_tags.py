@@ -34,6 +34,7 @@ ROWS = [
     Row("overwritten", LOST, "medium/if_new", evidence=lost(("Name", "hq", "pay"))),
     Row("overwritten before vpcmend watched", LOST.but(watching_since=LOST.now), "medium/needed"),
     Row("removed", TAKEN.tag(PAYMENTS, Owner=None), "medium", "was removed"),
+    Row("which the title says", TAKEN.tag(PAYMENTS, Owner=None), "medium", "removed 1 tag"),
     Row(
         "all removed",
         TAKEN.call("DeleteTags", PAYMENTS, detail=TagRemoval(everything=True)),

@@ -71,8 +71,6 @@ def _may_be_its_own(claim: Claim, other: Claim) -> bool:
 
 
 def _clash(claim: Claim, other: Claim) -> bool:
-    if _may_be_its_own(claim, other) and claim.endpoint.tags and claim.endpoint.tags == other.endpoint.tags:
-        return False
     if claim.endpoint.key == other.endpoint.key or apart(claim.endpoint.place, other.endpoint.place):
         return False
     return claim.declared_by.coexists_with(other.declared_by)

@@ -18,7 +18,7 @@ from vpcmend.model.scope import Scope
 from vpcmend.model.subject import Place, Subject
 from vpcmend.model.verdict import Conclusion, Ending, Over, Report
 from vpcmend.network.comparison.compare import Comparison
-from vpcmend.network.comparison.deviations import NO_LONGER_JOINED, Deviation, Key, Ledger
+from vpcmend.network.comparison.deviations import Deviation, Key, Ledger
 from vpcmend.network.comparison.judging import Judgement
 from vpcmend.network.comparison.standing import Standing
 
@@ -26,7 +26,7 @@ from vpcmend.network.comparison.standing import Standing
 def conclusion_of(config: Config, comparison: Comparison, standing: Standing) -> Conclusion:
     deviation = standing.deviation
     if deviation.ending:
-        return Over(deviation.discriminator, Ending(deviation.ending, NO_LONGER_JOINED in deviation.ending))
+        return Over(deviation.discriminator, Ending(deviation.ending, deviation.still_broken))
     report = CHECKS[deviation.check].reports_comparison
     assert report
     return report(Description(comparison, standing, config.intent), config.checks[deviation.check].options)

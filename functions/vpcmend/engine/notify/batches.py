@@ -62,11 +62,9 @@ def post(ctx: Connected, news: Sequence[Folded], hops: int) -> None:
 def _note(ctx: Connected, folded: Folded) -> Note:
     record, news, unsent, cause = folded
     finding = record.finding
-    evidence: dict[str, Any] = {}
+    evidence = {key: finding.evidence[key] for key in ("still_broken", "lapsed") if key in finding.evidence}
     if finding.name:
         evidence["name"] = clip(finding.name, 256)
-    if "still_broken" in finding.evidence:
-        evidence["still_broken"] = finding.evidence["still_broken"]
     brief = replace(
         finding, title=clip(finding.title, 300), detail="", advice="", steps=(), actors=(), evidence=evidence
     )

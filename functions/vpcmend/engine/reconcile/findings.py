@@ -119,9 +119,8 @@ def _ending(ctx: Context, state: ReconcileState, record: FindingRecord, running:
         deletion = state.journal.deletion(resource)
         return Ending(f"{resource} was deleted by {deletion.byline}." if deletion else f"{resource} no longer exists.")
     if record.as_of and ctx.now() >= record.as_of + quiet:
-        return Ending(
-            f"Nothing more of it has been seen for {worded_duration(quiet)}. No record shows that it was put right."
-        )
+        why = f"Nothing more of it has been seen for {worded_duration(quiet)}. No record shows that it was put right."
+        return Ending(why, lapsed=True)
     return Ending("Its check no longer finds it.")
 
 

@@ -119,6 +119,8 @@ class FindingRecord:
             evidence["ended"] = with_names(self.status_reason, finding.names)
             if self.ending and self.ending.still_broken:
                 evidence["still_broken"] = True
+            if self.ending and self.ending.lapsed:
+                evidence["lapsed"] = True
         words = self.once_fixed or Wording(finding.title, finding.detail)
         if self.fix and self.fix.is_taken_back:
             evidence["fix"]["opt_out"] = self.fix.opt_out

@@ -29,9 +29,10 @@ def carried_over(after: Flows, standing: Standing) -> Standing:
     if deleted and (missed := routes.left_behind(present).paths):
         return standing._replace(paths=missed, shown=missed)
     ending = "The paths are routed again. If that is through a new VPN, they work once its tunnels are up."
-    if not present or present - routes.working:
+    still_broken = bool(present - routes.working)
+    if still_broken or not present:
         ending = f"No route leads towards {listed_briefly(vpn.id for _, vpn in deleted) or 'the VPN'} any more."
-    return standing._replace(deviation=replace(standing.deviation, ending=ending))
+    return standing._replace(deviation=replace(standing.deviation, ending=ending, still_broken=still_broken))
 
 
 def newly_missed(comparison: Comparison, known: Sequence[Standing], reported: Paths, this: Round) -> Standing | None:

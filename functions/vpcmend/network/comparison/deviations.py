@@ -11,8 +11,6 @@ from vpcmend.model.subject import Place, Subject
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.paths import SavedPaths
 
-NO_LONGER_JOINED = "The networks that were cut off are no longer attached or peered."  # an ending that is no repair
-
 
 class Reason(StrEnum):
     """A finding's `evidence.reason`."""
@@ -73,6 +71,7 @@ class Deviation:
     problem: str = ""  # for a rule that can't be judged: why
     confirmed: bool = False  # a second reading has shown it, so it is reported
     ending: str = ""  # why it has ended. It is kept until its finding has been told.
+    still_broken: bool = False  # it has ended because the way was given up, and not repaired
     published: str = ""  # a hash of what its finding was last told
 
     @property

@@ -11,7 +11,7 @@ from vpcmend.network.comparison import deleted_vpns, private_hosts
 from vpcmend.network.comparison.bits import union
 from vpcmend.network.comparison.causes import Records, ids_in, is_teardown
 from vpcmend.network.comparison.compare import Comparison, has_firewall
-from vpcmend.network.comparison.deviations import LOSSES, NO_LONGER_JOINED, Deviation, Ledger, Reason
+from vpcmend.network.comparison.deviations import LOSSES, Deviation, Ledger, Reason
 from vpcmend.network.comparison.differences import Difference
 from vpcmend.network.comparison.flows import Certainty, Flows
 from vpcmend.network.comparison.links import after_teardown
@@ -49,7 +49,9 @@ def carried_over(comparison: Comparison, deviation: Deviation, paths: Paths, dec
         ending = LAPSED
     else:
         ending = "" if remaining else " ".join(_why_ended(comparison, deviation, present, this.records))
-    return Standing(replace(deviation, differences=differences, ending=ending), remaining, wrong)
+    still_broken = bool(ending and deviation.reason.is_loss and present - working_again(comparison.after, deviation))
+    deviation = replace(deviation, differences=differences, ending=ending, still_broken=still_broken)
+    return Standing(deviation, remaining, wrong)
 
 
 def undone_by_cures(comparison: Comparison, ledger: Ledger, this: Round) -> Paths:
@@ -128,7 +130,7 @@ def _why_ended(comparison: Comparison, deviation: Deviation, present: Paths, rec
         yield "The paths pass a firewall again."
     if present - working:
         is_loss = deviation.reason.is_loss
-        yield NO_LONGER_JOINED if is_loss else "The paths are closed."
+        yield "The networks that were cut off are no longer attached or peered." if is_loss else "The paths are closed."
     if any(site.place not in after.state.places for site in missing):
         yield "Subnets at the ends of the paths are no longer watched."
     elif missing or not present:
